@@ -1,0 +1,1 @@
+"""A 3D model in named parts from one to four images."""

@@ -1,0 +1,1 @@
+"""The `segnerf` command: one subcommand a file."""

@@ -1,0 +1,1 @@
+"""The formats on disk, and the training episodes drawn from them."""

@@ -1,0 +1,32 @@
+"""The one error that users are meant to see."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class InputError(Exception):
+    """Something that the user gave cannot be used. The message names the file and the cause."""
+
+
+@contextmanager
+def reading(path: Path, kind: str) -> Iterator[None]:
+    """Turn whatever a decoder raises on a bad file into an error that names the file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename or path}: no such file") from error
+    except Exception as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{path}: cannot be read as {kind}: {cause}") from error
+
+
+@contextmanager
+def exit_on_input_error() -> Iterator[None]:
+    """End a command with the message alone, and no traceback."""
+    try:
+        yield
+    except (InputError, OSError) as error:
+        raise SystemExit(f"error: {error}") from None

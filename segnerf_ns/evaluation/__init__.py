@@ -1,0 +1,1 @@
+"""Metrics, the test protocol, baselines, reports and benchmarks."""

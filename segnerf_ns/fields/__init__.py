@@ -1,0 +1,1 @@
+"""Encoders, fields, the renderer and the losses."""

@@ -1,0 +1,1 @@
+"""Viewpoints, projection and surface extraction."""

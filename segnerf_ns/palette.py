@@ -1,0 +1,19 @@
+"""One colour for each part label, the same in every picture and file."""
+
+import colorsys
+
+import numpy as np
+from jaxtyping import UInt8
+
+OTHER = (150, 150, 150)
+GOLDEN_TURN = 0.618033988749895
+SHADES = ((0.75, 0.90), (0.85, 0.65), (0.45, 0.95), (0.95, 0.80))  # saturation and value
+
+
+def part_colours(count: int) -> UInt8[np.ndarray, "labels 3"]:
+    """Colours of labels 0..count. Label 0, "other", is grey, and neighbouring labels lie far apart in hue."""
+    colours = [
+        colorsys.hsv_to_rgb((0.02 + index * GOLDEN_TURN) % 1, *SHADES[index // 5 % len(SHADES)])
+        for index in range(count)
+    ]
+    return np.vstack([OTHER, 255 * np.reshape(colours, (-1, 3))]).astype(np.uint8)

@@ -1,0 +1,1 @@
+"""Labelled meshes from PartNet, users' files and the generator, and their rasterisation."""

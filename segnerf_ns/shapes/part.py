@@ -1,0 +1,27 @@
+"""The unit that every source of shapes produces."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from segnerf_ns.shapes.materials import Material
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Triangles of one material. The object's frame has +Z up, the front towards -Y and the mirror plane X = 0."""
+
+    vertices: Float[np.ndarray, "vertices 3"]
+    faces: Int[np.ndarray, "faces 3"]
+    material: Material | None = None
+    uv: Float[np.ndarray, "vertices 2"] | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """One instance of a class, such as one leg."""
+
+    name: str | None
+    """The class, which for PartNet is the whole path; None is "other"."""
+    pieces: tuple[Piece, ...]
