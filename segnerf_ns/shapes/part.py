@@ -16,6 +16,8 @@ class Piece:
     faces: Int[np.ndarray, "faces 3"]
     material: Material | None = None
     uv: Float[np.ndarray, "vertices 2"] | None = None
+    tint: Float[np.ndarray, "vertices 3"] | None = None
+    """Vertex colours in [0, 1], which multiply the material's."""
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,39 @@
+"""Finds the subcommand, and imports no other: some of them take seconds to load."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from segnerf_ns.errors import exit_on_input_error
+
+# Each is a module of this package with a function `main`, whose parameters tyro turns into options.
+COMMANDS = {
+    "prepare": "Render PartNet, your labelled meshes or your posed images into a data set",
+}
+
+
+def usage() -> str:
+    rows = "".join(f"  {name:<9} {summary}\n" for name, summary in COMMANDS.items())
+    return f"usage: segnerf COMMAND [OPTIONS]\n\n{rows}\n`segnerf COMMAND --help` lists a command's options."
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    name, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if name in ("-h", "--help"):
+        print(usage())
+        return
+    if name not in COMMANDS:
+        raise SystemExit(f"error: there is no command {name!r}\n\n{usage()}")
+
+    import tyro
+
+    try:
+        with exit_on_input_error():
+            tyro.cli(import_module(f"segnerf_ns.cli.{name}").main, prog=f"segnerf {name}", args=rest)
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        raise SystemExit(130) from None
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""What every kind of source is turned into."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from segnerf_ns.data.jobs import Job
+from segnerf_ns.data.splits import assign_splits, named_split
+from segnerf_ns.shapes.frame import Axis
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    """How the source is read."""
+
+    split: Literal["train", "val", "test"] | None = None
+    """Put every shape in this split."""
+    category: str | None = None
+    """PartNet: the category, such as Chair. It may be left out if SOURCE holds only one."""
+    level: int | None = None
+    """PartNet: 1 (coarse) to 3 (fine). The default is the category's finest."""
+    stats: Path | None = None
+    """PartNet: the stats folder of the partnet_dataset repository. It is looked for in and beside SOURCE."""
+    shapenet: Path | None = None
+    """PartNet: take colour from the matching models in this ShapeNetCore (v1 or v2) folder."""
+    classes: Path | None = None
+    """Your data: the class names, one a line. The default is classes.txt in SOURCE."""
+    first_label: Literal[0, 1] | None = None
+    """Your data: the number that label files give the first class. The default is 1, with 0 for "other"."""
+    up: Axis | None = None
+    """Your data: the axis that points up. The default is +Y for meshes and +Z for posed images."""
+    front: Axis | Literal["auto"] = "auto"
+    """Your data: the axis that the shapes face. auto decides once for the whole collection."""
+    recolour: bool = False
+    """Ignore the meshes' own colours, as you should if they show the parts."""
+
+
+@dataclass(frozen=True)
+class Collection:
+    jobs: Sequence[Job]
+    classes: tuple[str, ...]
+    source: dict[str, Any]
+    """What a resumed run must have in common with the first."""
+    summary: str
+    notes: dict[str, Any] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+
+def name_and_split(paths: Sequence[Path], split: str | None) -> list[tuple[str, str]]:
+    """For paths relative to the source. A name is the last part of the path, or all of it if others share that."""
+    uses = Counter(path.name.lower() for path in paths)
+    names = [path.name if uses[path.name.lower()] == 1 else "-".join(path.parts) for path in paths]
+    splits = assign_splits({name: named_split(path) for name, path in zip(names, paths, strict=True)})
+    return [(name, split or splits[name]) for name in names]

@@ -1,0 +1,112 @@
+"""A folder of a user's labelled meshes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from segnerf_ns.data.jobs import ShapeJob, digest
+from segnerf_ns.data.sources.collection import Collection, SourceOptions, name_and_split
+from segnerf_ns.errors import InputError
+from segnerf_ns.shapes.files import find
+from segnerf_ns.shapes.formats import READERS, read_mesh
+from segnerf_ns.shapes.frame import Axis, guess_front, into_unit_sphere, transformed, upright
+from segnerf_ns.shapes.label_files import MOST_CLASSES, read_classes, read_seg
+from segnerf_ns.shapes.labelled import LabelledMesh, group_class
+from segnerf_ns.shapes.triangles import sample_triangles
+
+FRONT_SAMPLE = 24  # shapes
+
+
+def find_meshes(files: Sequence[Path]) -> list[LabelledMesh]:
+    """Each mesh with the .seg file of its name: the one beside it, or else the only one in the collection."""
+    segs: dict[str, list[Path]] = {}
+    for path in files:
+        if path.suffix.lower() == ".seg":
+            segs.setdefault(path.stem.lower(), []).append(path)
+    paths = [path for path in files if path.suffix.lower() in READERS]
+    uses = Counter(path.stem.lower() for path in paths)
+    meshes = []
+    for path in paths:
+        named = segs.get(path.stem.lower(), [])
+        only = named[0] if len(named) == uses[path.stem.lower()] == 1 else None
+        meshes.append(LabelledMesh(path, next((seg for seg in named if seg.parent == path.parent), only)))
+    return meshes
+
+
+def mesh_collection(root: Path, meshes: Sequence[LabelledMesh], options: SourceOptions) -> Collection:
+    listed = options.classes or find(root, "classes.txt")
+    first_label = 1 if options.first_label is None else options.first_label
+    classes = read_classes(listed) if listed else _found_classes(root, meshes, first_label)
+    if listed and options.first_label is None:
+        _refuse_unclear_numbering(listed, meshes, len(classes))
+    up = options.up or "+Y"
+    front = _guess_front(meshes, up) if options.front == "auto" else options.front
+    turn = upright(up, front)
+    stems = Counter(mesh.path.with_suffix("") for mesh in meshes)
+    paths = [mesh.path if stems[mesh.path.with_suffix("")] > 1 else mesh.path.with_suffix("") for mesh in meshes]
+    places = name_and_split([path.relative_to(root) for path in paths], options.split)
+    jobs = [
+        ShapeJob(
+            name,
+            split,
+            partial(mesh.parts, classes, first_label, not options.recolour),
+            turn=turn,
+            files=(mesh.path, mesh.seg) if mesh.seg else (mesh.path,),
+        )
+        for mesh, (name, split) in zip(meshes, places, strict=True)
+    ]
+    source = {"kind": "meshes", "up": up, "front": front, "first_label": first_label, "recolour": options.recolour}
+    guessed = " (a guess: if the contact sheet does not show their fronts, give --front)" * (options.front == "auto")
+    return Collection(jobs, classes, source, f"{len(jobs)} meshes, up {up}, front {front}{guessed}")
+
+
+def _survey(meshes: Sequence[LabelledMesh]) -> Iterator[tuple[set[int], tuple[str, ...]]]:
+    """The label numbers or the class names that each mesh uses. Broken ones are reported when they are rendered."""
+    for mesh in meshes:
+        with suppress(InputError):
+            if mesh.seg:
+                yield set(np.unique(read_seg(mesh.seg)).tolist()), ()
+            elif (soup := read_mesh(mesh.path)).labels is None:
+                names = {group_class(soup.groups[group]) for group in np.unique(soup.group_ids)} if soup.groups else ()
+                yield set(), tuple(sorted(filter(None, names)))
+            else:
+                yield (set(), soup.classes) if soup.classes else (set(np.unique(soup.labels).tolist()), ())
+
+
+def _found_classes(root: Path, meshes: Sequence[LabelledMesh], first_label: int) -> tuple[str, ...]:
+    surveyed = list(_survey(meshes))
+    highest = max((max(numbers) + 1 - first_label for numbers, _ in surveyed if numbers), default=0)
+    names = dict.fromkeys(name for _, names in surveyed for name in names)
+    if highest + len(names) > MOST_CLASSES:
+        raise InputError(f"{root}: its meshes use over {MOST_CLASSES} classes; list the real ones in classes.txt")
+    if highest > 0 and names:
+        raise InputError(f"{root}: some meshes number their parts and some name them; list the classes in classes.txt")
+    return tuple(names) or tuple(f"part_{label}" for label in range(1, highest + 1))
+
+
+def _refuse_unclear_numbering(listed: Path, meshes: Sequence[LabelledMesh], count: int) -> None:
+    """Labels 0..K-1 for K classes may count from 0, or may mean "other" and lack the last class."""
+    zero = False
+    for numbers, _ in _survey(meshes):
+        if count in numbers:
+            return
+        zero |= 0 in numbers
+    if zero:
+        raise InputError(
+            f"{listed}: names {count} classes, and the labels include 0 but never {count}. "
+            'Give --first-label 0 if 0 is the first class, or --first-label 1 if 0 means "other"'
+        )
+
+
+def _guess_front(meshes: Sequence[LabelledMesh], up: Axis) -> Axis:
+    clouds = []
+    for mesh in sorted(meshes, key=lambda mesh: digest(mesh.path.stem))[:FRONT_SAMPLE]:
+        with suppress(InputError):
+            corners = read_mesh(mesh.path).corners
+            corners = transformed(corners, into_unit_sphere(corners.reshape(-1, 3), np.eye(3)))
+            clouds.append(sample_triangles(corners, 2000, np.random.default_rng(0))[0])
+    return guess_front(clouds, up)

@@ -1,0 +1,105 @@
+"""Writing a data set: in parallel, resumably, and never over other data.
+
+jobs = [ShapeJob(f"{seed:05d}", "train", partial(make_chair, seed)) for seed in range(500)]
+write_dataset(Path("synth/chair"), jobs, classes, Rendering(views=32), source={"generator": "chair"})
+"""
+
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from rich.console import Console
+from rich.filesize import decimal
+from rich.progress import track
+from threadpoolctl import threadpool_limits
+
+from segnerf_ns import atomic
+from segnerf_ns.data.contact_sheet import SHEET, write_contact_sheet
+from segnerf_ns.data.dataset import FORMAT_VERSION, INDEX, PLAN, SPLITS, Dataset
+from segnerf_ns.data.destination import bytes_needed, claim, finished_stamp, free_bytes
+from segnerf_ns.data.jobs import Job, Rendering
+from segnerf_ns.data.workers import Workers
+from segnerf_ns.errors import InputError
+from segnerf_ns.shapes.rasterizers import resolve
+
+console = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def write_dataset(
+    out: Path,
+    jobs: Sequence[Job],
+    classes: Sequence[str],
+    rendering: Rendering,
+    *,
+    source: Mapping[str, Any],
+    workers: Workers | None = None,
+    notes: Mapping[str, Any] | None = None,
+    skipped: Mapping[str, str] | None = None,
+) -> Dataset:
+    """Carry out the jobs that `out` still lacks. One that raises InputError is skipped and recorded.
+
+    `source` says in JSON's types what the shapes are. A folder is resumed only if that, the classes and the
+    rendering are unchanged. `notes` are only recorded. `skipped` has the reason for each shape already left out.
+    """
+    workers = workers or Workers()
+    rendering.check()
+    workers.check()
+    if rendering.rasterizer == "pytorch3d" and not workers.dask and not find_spec("pytorch3d"):
+        raise InputError("--rasterizer pytorch3d: PyTorch3D is not installed; see docs/data.md, or use embree")
+    rendering = replace(rendering, rasterizer=resolve(rendering.rasterizer))
+    plan = {"format_version": FORMAT_VERSION, "classes": classes, "source": source, "rendering": asdict(rendering)}
+    failures = dict(skipped or {})
+    with claim(out, plan, [job.name for job in jobs]):
+        _check_disk(out, [job for job in jobs if not (out / job.name).exists()], len(jobs), rendering)
+        results = workers.run(partial(_carry_out, out=out.resolve(), classes=classes, rendering=rendering), jobs)
+        for name, failure in track(results, "Rendering", len(jobs), console=console):
+            failures |= {name: failure} if failure else {}
+        failures = dict(sorted(failures.items()))
+        listing = "".join(f"\n  {name}: {reason}" for name, reason in failures.items())
+        splits = {
+            split: [job.name for job in jobs if job.split == split and job.name not in failures] for split in SPLITS
+        }
+        if not any(splits.values()):
+            raise InputError(f"no shape could be used{listing}")
+        dataset = Dataset(out, tuple(classes), {split: tuple(names) for split, names in splits.items()})
+        write_contact_sheet(dataset)
+        index = plan | {"notes": notes or {}, "splits": splits, "skipped": failures}
+        atomic.write_text(out / INDEX, json.dumps(index, indent=1))
+        (out / PLAN).unlink()
+    counts = ", ".join(f"{len(names)} {split}" for split, names in splits.items())
+    console.print(f"Wrote {out}: {counts}; {len(classes)} classes. Look at {out / SHEET}")
+    if failures:
+        console.print(f"Skipped {len(failures)}, as recorded in {out / INDEX}:{listing}")
+    return dataset
+
+
+def _check_disk(out: Path, missing: Sequence[Job], total: int, rendering: Rendering) -> None:
+    views = [job.view_count(rendering) for job in missing]
+    needed, free = bytes_needed(views, rendering.size), free_bytes(out)
+    resumed = f" ({total - len(missing)} more are already there)" if len(missing) < total else ""
+    console.print(
+        f"{len(missing)} shapes{resumed}, {sum(views):,} views: about {decimal(needed)} of disk; {decimal(free)} is free"
+    )
+    if needed > free:
+        raise InputError(f"{out}: not enough disk; lower --views, --train-views or --size, or choose another --out")
+
+
+def _carry_out(job: Job, out: Path, classes: Sequence[str], rendering: Rendering) -> tuple[str, str | None]:
+    """The job's name, and why it failed if it did."""
+    folder, stamp = out / job.name, job.stamp()
+    if finished_stamp(folder) == stamp:
+        return job.name, None
+    try:
+        with threadpool_limits(1), atomic.staged(folder) as stage:
+            meta = {"stamp": stamp} | job.write(stage, classes, rendering)
+            (stage / "transforms.json").write_text(json.dumps(meta, separators=(",", ":")), encoding="utf-8")
+            if folder.exists():
+                shutil.move(folder, stage.with_name(f"{stage.name}.outdated"))
+    except InputError as error:
+        return job.name, str(error)
+    return job.name, None

@@ -1,0 +1,53 @@
+"""Finding and reading files as users save them."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from segnerf_ns.errors import reading
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines that are not blank, stripped."""
+    with reading(path, "text"):
+        # A stray byte, as in an exporter's comment, must not cost the file.
+        return list(filter(None, map(str.strip, path.read_text(encoding="utf-8-sig", errors="replace").splitlines())))
+
+
+def read_json(path: Path) -> Any:
+    with reading(path, "JSON"):
+        return json.loads(path.read_bytes())
+
+
+def find(folder: Path, relative: str) -> Path | None:
+    """The file or folder at a path written with either kind of slash, in any case."""
+    wanted = Path(relative.replace("\\", "/"))
+    if (folder / wanted).exists():
+        return folder / wanted
+    for name in wanted.parts:
+        if not (folder / name).exists() and folder.is_dir():
+            name = next((child.name for child in children(folder) if child.name.lower() == name.lower()), name)
+        folder = folder / name
+    return folder if folder.exists() else None
+
+
+def children(folder: Path) -> list[Path]:
+    """A folder's entries in natural order (2 before 10), without the hidden ones that archivers leave."""
+    names = [entry.name for entry in os.scandir(folder) if not entry.name.startswith((".", "__MACOSX"))]
+    return [folder / name for name in sorted(names, key=lambda name: (natural(name), name))]
+
+
+def natural(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.lower())
+
+
+def walk(folder: Path, depth: int = 6) -> Iterator[Path]:
+    """Every visible file at most `depth` folders down, which also ends a loop of links."""
+    for child in children(folder):
+        if not child.is_dir():
+            yield child
+        elif depth:
+            yield from walk(child, depth - 1)

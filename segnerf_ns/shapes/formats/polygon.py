@@ -1,0 +1,88 @@
+"""PLY meshes, and the header comments in which a PLY names its classes."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+import numpy as np
+from jaxtyping import Float, Int
+from plyfile import PlyData, PlyElement
+
+from segnerf_ns.shapes.formats.wavefront import WHITE
+from segnerf_ns.shapes.soup import Soup
+from segnerf_ns.shapes.triangles import fan
+
+LABEL_NAMES = ("label", "class", "class_id", "part", "part_id", "segment", "category", "scalar_label")
+
+
+def class_comments(classes: Sequence[str]) -> list[str]:
+    """A header is ASCII with one comment a line, so anything else in a name is percent-encoded."""
+    return [f"label {label} {quote(name, safe='/ ')}" for label, name in enumerate(["other", *classes])]
+
+
+def named_classes(ply: PlyData) -> tuple[str, ...]:
+    matches = filter(None, (re.fullmatch(r"label ([1-9]\d*) (.+)", comment) for comment in ply.comments))
+    names = {int(match[1]): unquote(match[2]) for match in matches}
+    return tuple(names.get(label, f"part_{label}") for label in range(1, len(names) + 1))
+
+
+def open_ply(path: Path) -> PlyData:
+    return PlyData.read(str(path), mmap="c")
+
+
+def column(element: PlyElement, *names: str) -> Int[np.ndarray, " n"] | None:
+    """The first of these properties that the element has, as whole numbers."""
+    present = {each.name.lower(): each.name for each in element.properties}
+    name = next((present[name] for name in names if name in present), None)
+    if name and (element[name] % 1 != 0).any():
+        raise ValueError(f"its property {name!r} holds numbers that are not whole")
+    return np.array(element[name], np.int64) if name else None
+
+
+def triangulate(ply: PlyData) -> tuple[Int[np.ndarray, "faces 3"], Int[np.ndarray, " faces"]]:
+    """Triangles, and the file's face that each was cut from."""
+    faces = ply["face"]
+    loops = faces["vertex_indices" if "vertex_indices" in faces else "vertex_index"]
+    corners, polygons = fan(np.array([len(loop) for loop in loops]))
+    triangles = np.concatenate(list(loops)).astype(np.int64)[corners]
+    if triangles.min() < 0 or triangles.max() >= ply["vertex"].count:
+        raise ValueError("a face names a vertex that is not there")
+    return triangles, polygons
+
+
+def read_ply_mesh(path: Path) -> Soup:
+    ply = open_ply(path)
+    if "face" not in ply or not ply["face"].count:
+        raise ValueError("it has no faces")
+    triangles, polygons = triangulate(ply)
+
+    def by_face(*names: str) -> Int[np.ndarray, " faces"] | None:
+        if (values := column(ply["face"], *names)) is not None:
+            return values[polygons]
+        if (values := column(ply["vertex"], *names)) is not None:
+            first, second, third = values[triangles].T
+            return np.where(second == third, second, first)  # the majority
+        return None
+
+    tint = None
+    if (colours := _colours(ply["vertex"])) is not None:
+        tint = colours[triangles]
+    elif (colours := _colours(ply["face"])) is not None:
+        tint = colours[polygons, None].repeat(3, 1)
+    return Soup(
+        corners=np.stack([ply["vertex"][axis] for axis in "xyz"], 1).astype(np.float64)[triangles],
+        polygons=polygons,
+        materials=(None if tint is None else WHITE,),
+        tint=tint,
+        labels=by_face(*LABEL_NAMES),
+        instances=by_face("instance", "instance_id"),
+        classes=named_classes(ply),
+    )
+
+
+def _colours(element: PlyElement) -> Float[np.ndarray, "n 3"] | None:
+    if "red" not in element:
+        return None
+    colours = np.stack([element[channel] for channel in ("red", "green", "blue")], 1)
+    return colours / 255 if colours.dtype.kind in "iu" else colours

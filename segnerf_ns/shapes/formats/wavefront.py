@@ -1,0 +1,110 @@
+"""OBJ and MTL files. trimesh reorders an OBJ's faces by material, which would scramble labels given by face."""
+
+import re
+from collections import defaultdict
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Int
+from PIL import Image
+
+from segnerf_ns.errors import reading
+from segnerf_ns.shapes.files import find, read_lines
+from segnerf_ns.shapes.materials import Material, Paint
+from segnerf_ns.shapes.soup import Soup
+from segnerf_ns.shapes.textures import Texture
+from segnerf_ns.shapes.triangles import fan
+
+WHITE = Paint((1.0, 1.0, 1.0))
+MAP_OPTIONS = re.compile(r"^(-[a-z]+(\s+([-+.\d]+|on|off)(?=\s))+\s+)+")
+
+
+def read_obj(path: Path, textures: dict[Path, Texture] | None = None) -> Soup:
+    """`textures` keeps decoded images, for files that share them."""
+    rows: dict[str, list[str]] = defaultdict(list)
+    state = {"o": "", "g": "", "usemtl": ""}
+    runs = [(0, *state.values())]  # the face at which each object, group or material starts
+    seen = []  # how many positions and texture coordinates precede each face, for indices that count backwards
+    for line in read_lines(path):
+        key, _, rest = line.replace("\t", " ").partition(" ")
+        rows[key].append(rest)
+        if key == "f":
+            seen.append((len(rows["v"]), len(rows["vt"])))
+        elif key in state:
+            state |= {key: rest.strip()} | ({"g": ""} if key == "o" else {})
+            runs.append((len(seen), *state.values()))
+    if not seen or not rows["v"]:
+        raise ValueError("it has no faces")
+
+    entries = [row.partition("#")[0].split() for row in rows["f"]]
+    sizes = np.array([len(entry) for entry in entries])
+    if sizes.min() < 3:
+        raise ValueError(f"face {sizes.argmin() + 1} has fewer than three corners")
+    triangles, polygons = fan(sizes)
+    fields = [corner.split("/") for corner in chain.from_iterable(entries)]
+    positions, coordinates = np.repeat(seen, sizes, 0).T
+    faces = _indices([field[0] for field in fields], positions, len(rows["v"]))[triangles]
+    if faces.min() < 0:
+        raise ValueError("a face names vertex 0, but vertices count from 1")
+    coloured = all(len(row.partition("#")[0].split()) >= 6 for row in rows["v"])
+    vertices = np.loadtxt(rows["v"], usecols=range(6 if coloured else 3), ndmin=2)
+
+    library: dict[str, Material] = {}
+    for name in rows["mtllib"]:
+        library |= _read_mtl(find(path.parent, name.strip()), {} if textures is None else textures)
+    starts, objects, groups, material_names = zip(*runs, strict=True)
+    run = np.searchsorted(starts, polygons, side="right") - 1
+    uv = None
+    if rows["vt"] and library:
+        named = [field[1] if len(field) > 1 and field[1] else "0" for field in fields]
+        table = np.loadtxt([*rows["vt"], "0 0"], usecols=(0, 1), ndmin=2)  # the last is for corners that name none
+        uv = table[_indices(named, coordinates, len(rows["vt"]))[triangles]]
+    materials, material_ids = np.unique(material_names, return_inverse=True)
+    names, group_ids = np.unique(np.stack([groups, objects], 1), axis=0, return_inverse=True)
+    colours = vertices[:, 3:] / (255 if coloured and vertices[:, 3:].max() > 1 else 1)
+    return Soup(
+        corners=vertices[faces, :3],
+        polygons=polygons,
+        materials=tuple(WHITE if coloured else library.get(name) for name in materials),
+        material_ids=material_ids[run],
+        uv=uv,
+        tint=colours[faces] if coloured else None,
+        groups=tuple(tuple(name for name in pair if name) for pair in names.tolist()),
+        group_ids=group_ids.ravel()[run],
+    )
+
+
+def _indices(written: list[str], seen: Int[np.ndarray, " corners"], count: int) -> Int[np.ndarray, " corners"]:
+    indices = np.fromiter(map(int, written), np.int64, len(written))
+    if (wrong := (indices > count) | (indices < -seen)).any():
+        raise ValueError(f"a face names vertex {indices[wrong][0]}, but there are only {count}")
+    return np.where(indices < 0, seen + indices, indices - 1)
+
+
+def _read_mtl(path: Path | None, textures: dict[Path, Texture]) -> dict[str, Material]:
+    """Diffuse colours and textures. What is absent is done without, and opacity is ignored: glass is a part too."""
+    materials: dict[str, Material] = {}
+    if path is None:
+        return materials
+    name = ""
+    with reading(path, "a material library"):
+        for key, rest in (line.split(None, 1) for line in read_lines(path) if len(line.split()) > 1):
+            if key == "newmtl":
+                name = rest
+            elif key == "Kd":
+                red, green, blue = map(float, (rest.split() * 3)[:3])
+                materials.setdefault(name, Paint((red, green, blue)))
+            elif key == "map_Kd" and (image := _find_image(path.parent, MAP_OPTIONS.sub("", rest))):
+                if image not in textures:
+                    with reading(image, "an image"), Image.open(image) as opened:
+                        textures[image] = Texture.of(opened)
+                materials[name] = textures[image]
+    return materials
+
+
+def _find_image(folder: Path, written: str) -> Path | None:
+    """Exporters often write a path on their own machine, so the bare name is tried in the usual places too."""
+    name = re.split(r"[\\/]", written)[-1]
+    places = (written, name, f"../images/{name}", f"textures/{name}")
+    return next(filter(None, (find(folder, place) for place in places)), None)
