@@ -24,7 +24,7 @@ def main(
         out: The folder to write. The same command resumes an unfinished one.
     """
     rendering.check()
-    found = open_source(source.resolve(), options)
+    found = open_source(source.resolve(), options, out.resolve())
     console.print(found.summary)
     write_dataset(
         out,

@@ -82,9 +82,8 @@ def _check_disk(out: Path, missing: Sequence[Job], total: int, rendering: Render
     views = [job.view_count(rendering) for job in missing]
     needed, free = bytes_needed(views, rendering.size), free_bytes(out)
     resumed = f" ({total - len(missing)} more are already there)" if len(missing) < total else ""
-    console.print(
-        f"{len(missing)} shapes{resumed}, {sum(views):,} views: about {decimal(needed)} of disk; {decimal(free)} is free"
-    )
+    work = f"{len(missing)} shapes{resumed}, {sum(views):,} views"
+    console.print(f"{work}: about {decimal(needed)} of disk; {decimal(free)} is free")
     if needed > free:
         raise InputError(f"{out}: not enough disk; lower --views, --train-views or --size, or choose another --out")
 

@@ -10,7 +10,7 @@ from jaxtyping import Int
 
 from segnerf_ns.errors import InputError
 from segnerf_ns.shapes.formats import read_mesh
-from segnerf_ns.shapes.label_files import read_seg
+from segnerf_ns.shapes.label_files import class_key, read_seg
 from segnerf_ns.shapes.part import Part
 from segnerf_ns.shapes.soup import Soup
 from segnerf_ns.shapes.triangles import islands
@@ -69,11 +69,6 @@ class LabelledMesh:
                 instances = np.zeros_like(instances)
             for instance in np.unique(instances):
                 yield Part(names[label], soup.pieces(faces[instances == instance]))
-
-
-def class_key(name: str) -> str:
-    """What is left of a name when case and the kind of separator do not count."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def group_class(group: Sequence[str]) -> str | None:

@@ -1,6 +1,7 @@
 """The unit that every source of shapes produces."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from jaxtyping import Float, Int
@@ -27,3 +28,10 @@ class Part:
     name: str | None
     """The class, which for PartNet is the whole path; None is "other"."""
     pieces: tuple[Piece, ...]
+
+
+def repainted(parts: Iterable[Part], material: Material | None) -> list[Part]:
+    """The same parts, all in one material."""
+    return [
+        Part(part.name, tuple(replace(piece, material=material, tint=None) for piece in part.pieces)) for part in parts
+    ]

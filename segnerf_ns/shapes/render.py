@@ -25,6 +25,37 @@ class View(NamedTuple):
     depth: Float[np.ndarray, "height width"] | None = None
 
 
+class Hits(NamedTuple):
+    """The surface at each covered pixel of one view, before it is lit."""
+
+    fragments: Fragments
+    faces: Int[np.ndarray, " hits"]
+    points: Float[np.ndarray, "hits 3"]
+    normals: Float[np.ndarray, "hits 3"]
+    to_eye: Float[np.ndarray, "hits 3"]
+    albedo: Float[np.ndarray, "hits 3"]
+    gloss: Float[np.ndarray, " hits"]
+
+
+def trace(
+    surface: Surface,
+    poses: Float[np.ndarray, "views 4 4"],
+    intrinsics: Float[np.ndarray, "4"],
+    size: int,
+    backend: Backend = "embree",
+) -> Iterator[Hits]:
+    found = rasterizer(backend)(surface.vertices, surface.triangles, poses, intrinsics, size)
+    corners = np.concatenate([surface.vertices[surface.triangles], surface.normals], 2)
+    for pose, fragments in zip(poses, found, strict=True):
+        points, normals = np.split(_blend(corners, fragments.faces, fragments), 2, 1)
+        to_eye = unit(pose[:3, 3] - points)
+        behind = np.einsum("ni,ni->n", surface.flat_normals.take(fragments.faces, 0), to_eye) < 0
+        faces = surface.sides.take(2 * fragments.faces + behind)
+        normals = unit(normals) * (1 - 2 * behind.astype(np.float32))[:, None]
+        albedo, gloss = _finish(surface, faces, points, _blend(surface.paint, faces, fragments))
+        yield Hits(fragments, faces, points, normals, to_eye, albedo, gloss)
+
+
 def render(
     surface: Surface,
     poses: Float[np.ndarray, "views 4 4"],
@@ -33,22 +64,14 @@ def render(
     lights: Lights,
     backend: Backend = "embree",
 ) -> Iterator[View]:
-    found = rasterizer(backend)(surface.vertices, surface.triangles, poses, intrinsics, size)
-    corners = np.concatenate([surface.vertices[surface.triangles], surface.normals], 2)
     blank = np.full((size, size, 4), BACKGROUND, np.uint8)
-    for pose, fragments in zip(poses, found, strict=True):
-        points, normals = np.split(_blend(corners, fragments.faces, fragments), 2, 1)
-        to_eye = unit(pose[:3, 3] - points)
-        behind = np.einsum("ni,ni->n", surface.flat_normals.take(fragments.faces, 0), to_eye) < 0
-        faces = surface.sides.take(2 * fragments.faces + behind)
-        normals = unit(normals) * (1 - 2 * behind.astype(np.float32))[:, None]
-        albedo, gloss = _finish(surface, faces, points, _blend(surface.paint, faces, fragments))
-        colours = np.full((len(faces), 4), 255, np.uint8)
-        colours[:, :3] = 255 * shade(albedo, gloss, normals, to_eye, lights) + 0.5
+    for hits in trace(surface, poses, intrinsics, size, backend):
+        colours = np.full((len(hits.faces), 4), 255, np.uint8)
+        colours[:, :3] = 255 * shade(hits.albedo, hits.gloss, hits.normals, hits.to_eye, lights) + 0.5
         rgba = blank.copy()
-        rgba.view(np.uint32).put(fragments.pixels, colours.view(np.uint32))
-        layers = (surface.labels[faces], surface.instances[faces], fragments.depth)
-        yield View(rgba, *(_image(values, fragments, size) for values in layers))
+        rgba.view(np.uint32).put(hits.fragments.pixels, colours.view(np.uint32))
+        layers = (surface.labels[hits.faces], surface.instances[hits.faces], hits.fragments.depth)
+        yield View(rgba, *(_image(values, hits.fragments, size) for values in layers))
 
 
 def preview(

@@ -1,11 +1,29 @@
-"""The kinds of data that `segnerf prepare` takes."""
+"""The kinds of data that `segnerf prepare` takes, told apart by their files."""
 
 from pathlib import Path
 
 from segnerf_ns.data.sources.collection import Collection, SourceOptions
 from segnerf_ns.data.sources.meshes import find_meshes, mesh_collection
+from segnerf_ns.data.sources.partnet import find_annotations, partnet_collection
+from segnerf_ns.data.sources.posed import find_captures, posed_collection
+from segnerf_ns.errors import InputError
 from segnerf_ns.shapes.files import walk
 
 
-def open_source(root: Path, options: SourceOptions) -> Collection:
-    return mesh_collection(root, find_meshes(list(walk(root))), options)
+def open_source(root: Path, options: SourceOptions, out: Path) -> Collection:
+    """`out` is passed over, should it lie inside `root`."""
+    if not root.is_dir():
+        raise InputError(f"{root}: {'is a file; give the folder that holds it' if root.exists() else 'no such folder'}")
+    if annotations := find_annotations(root):
+        options.refuse(root, "is PartNet", "classes", "first_label")
+        return partnet_collection(root, annotations, options)
+    if captures := find_captures(root, out):
+        options.refuse(root, "holds posed images", "category", "level", "stats", "shapenet")
+        return posed_collection(root, captures, options)
+    if meshes := find_meshes([path for path in walk(root) if out == root or out not in path.parents]):
+        options.refuse(root, "holds meshes, not PartNet", "category", "level", "stats", "shapenet")
+        return mesh_collection(root, meshes, options)
+    raise InputError(
+        f"{root}: has no shapes: no PartNet folders (with result.json), no meshes (OBJ, GLB, PLY or OFF) "
+        "and no posed images (transforms.json, or rgb/ and pose/)"
+    )

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from segnerf_ns.data.jobs import Job
 from segnerf_ns.data.splits import assign_splits, named_split
+from segnerf_ns.errors import InputError
 from segnerf_ns.shapes.frame import Axis
 
 
@@ -35,6 +36,16 @@ class SourceOptions:
     """Your data: the axis that the shapes face. auto decides once for the whole collection."""
     recolour: bool = False
     """Ignore the meshes' own colours, as you should if they show the parts."""
+
+    def refuse(self, root: Path, kind: str, *names: str) -> None:
+        """Stop at options that this kind of source would ignore."""
+        for name in names:
+            if getattr(self, name) is not None:
+                raise InputError(f"--{name.replace('_', '-')} does not apply: {root} {kind}")
+
+    def describe_axes(self, up: Axis, front: Axis) -> str:
+        guessed = " (a guess: if the contact sheet does not show their fronts, give --front)"
+        return f"up {up}, front {front}{guessed if self.front == 'auto' else ''}"
 
 
 @dataclass(frozen=True)

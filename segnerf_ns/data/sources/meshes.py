@@ -14,7 +14,7 @@ from segnerf_ns.errors import InputError
 from segnerf_ns.shapes.files import find
 from segnerf_ns.shapes.formats import READERS, read_mesh
 from segnerf_ns.shapes.frame import Axis, guess_front, into_unit_sphere, transformed, upright
-from segnerf_ns.shapes.label_files import MOST_CLASSES, read_classes, read_seg
+from segnerf_ns.shapes.label_files import MOST_CLASSES, numbered_classes, read_classes, read_seg
 from segnerf_ns.shapes.labelled import LabelledMesh, group_class
 from segnerf_ns.shapes.triangles import sample_triangles
 
@@ -60,8 +60,7 @@ def mesh_collection(root: Path, meshes: Sequence[LabelledMesh], options: SourceO
         for mesh, (name, split) in zip(meshes, places, strict=True)
     ]
     source = {"kind": "meshes", "up": up, "front": front, "first_label": first_label, "recolour": options.recolour}
-    guessed = " (a guess: if the contact sheet does not show their fronts, give --front)" * (options.front == "auto")
-    return Collection(jobs, classes, source, f"{len(jobs)} meshes, up {up}, front {front}{guessed}")
+    return Collection(jobs, classes, source, f"{len(jobs)} meshes, {options.describe_axes(up, front)}")
 
 
 def _survey(meshes: Sequence[LabelledMesh]) -> Iterator[tuple[set[int], tuple[str, ...]]]:
@@ -85,7 +84,7 @@ def _found_classes(root: Path, meshes: Sequence[LabelledMesh], first_label: int)
         raise InputError(f"{root}: its meshes use over {MOST_CLASSES} classes; list the real ones in classes.txt")
     if highest > 0 and names:
         raise InputError(f"{root}: some meshes number their parts and some name them; list the classes in classes.txt")
-    return tuple(names) or tuple(f"part_{label}" for label in range(1, highest + 1))
+    return tuple(names) or numbered_classes(highest)
 
 
 def _refuse_unclear_numbering(listed: Path, meshes: Sequence[LabelledMesh], count: int) -> None:

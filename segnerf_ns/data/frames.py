@@ -1,0 +1,122 @@
+"""One posed image of a user's, with its masks."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import cv2
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from PIL import Image
+
+from segnerf_ns.errors import InputError, reading
+from segnerf_ns.shapes.render import BACKGROUND, View
+
+OPENCV_AXES = np.diag([1.0, -1.0, -1.0])  # to and from OpenGL's
+MOST_SUBSAMPLES = 8  # along each side of a pixel
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    image: Path
+    pose: Float[np.ndarray, "4 4"]
+    """Camera to world, with OpenGL's axes."""
+    intrinsics: Float[np.ndarray, "4"]
+    """fx, fy, cx and cy, of the image as it is on disk."""
+    size: tuple[int, int]
+    """Height and width."""
+    distortion: Float[np.ndarray, "5"] = field(default_factory=lambda: np.zeros(5))
+    """OpenCV's k1, k2, p1, p2 and k3."""
+    mask: Path | None = None
+    labels: Path | None = None
+    instances: Path | None = None
+
+    def read(self) -> View:
+        """The layers as they are on disk.
+
+        The object is told from the background by the first that there is of: a mask, transparency, labels above 0,
+        and a border of pure white. With none of those, alpha is 255 everywhere.
+        """
+        with reading(self.image, "an image"), Image.open(self.image) as image:
+            rgba = np.array(image.convert("RGBA"))
+        labels, instances = (path and self._fitted(path, read_ids(path)) for path in (self.labels, self.instances))
+        if self.mask:
+            rgba[..., 3] = 255 * self._fitted(self.mask, _read_mask(self.mask))
+        elif rgba[..., 3].min() == 255 and labels is not None:
+            rgba[..., 3] = 255 * (labels > 0)
+        elif rgba[..., 3].min() == 255 and rgba[[0, -1]][:, [0, -1]].min() == 255:
+            rgba[..., 3] = 255 * (rgba.min(2) < 255)
+        return View(rgba, labels, instances)
+
+    def undistorted(self) -> View:
+        """The layers as a pinhole camera with this frame's pose and intrinsics sees them."""
+        return self.seen_from(self.pose, self.intrinsics, self.size)
+
+    def seen_from(
+        self, pose: Float[np.ndarray, "4 4"], intrinsics: Float[np.ndarray, "4"], size: tuple[int, int]
+    ) -> View:
+        """The layers as another pinhole camera at the same place sees them. Outside the image is background."""
+        view = self.read()
+        solid = view.rgba[..., 3] > 127
+        centres = self._lookup(pose, intrinsics, size, 1)
+        inside = _nearest(solid, centres) > 0
+        # Average each pixel's whole footprint, over the object alone, so that no background bleeds in.
+        fine = int(np.clip(np.ceil(self.intrinsics[0] / intrinsics[0] - 0.01), 1, MOST_SUBSAMPLES))
+        weighted = view.rgba * solid[..., None]
+        weighted[..., 3] = 255 * solid
+        samples = cv2.remap(weighted, self._lookup(pose, intrinsics, size, fine), None, cv2.INTER_LINEAR)
+        mean = cv2.resize(samples.astype(np.float32), size[::-1], interpolation=cv2.INTER_AREA)
+        rgba = np.clip(255 * mean / np.maximum(mean[..., 3:], 1e-3) + 0.5, 0, 255).astype(np.uint8)
+        rgba[..., 3] = 255
+        rgba[~inside] = BACKGROUND
+        return View(rgba, *(None if ids is None else _nearest(ids, centres) * inside for ids in view[1:3]))
+
+    def _lookup(
+        self, pose: Float[np.ndarray, "4 4"], intrinsics: Float[np.ndarray, "4"], size: tuple[int, int], fine: int
+    ) -> Float[np.ndarray, "height width 2"]:
+        """Where in this image each of the other camera's pixels, cut into fine x fine, lies."""
+        turn = OPENCV_AXES @ pose[:3, :3].T @ self.pose[:3, :3] @ OPENCV_AXES
+        own, other = _camera_matrix(self.intrinsics), _camera_matrix(intrinsics * fine)
+        shape = (size[1] * fine, size[0] * fine)
+        return cv2.initUndistortRectifyMap(own, self.distortion, turn, other, shape, cv2.CV_32FC2)[0]
+
+    def _fitted(self, path: Path, mask: np.ndarray) -> np.ndarray:
+        if mask.shape != self.size:
+            (height, width), name = self.size, self.image.name
+            raise InputError(f"{path}: is {mask.shape[1]} x {mask.shape[0]}, but {name} is {width} x {height}")
+        return mask
+
+
+def image_size(path: Path) -> tuple[int, int]:
+    with reading(path, "an image"), Image.open(path) as image:
+        return image.height, image.width
+
+
+def read_ids(path: Path) -> Int[np.ndarray, "height width"]:
+    """A whole number for each pixel, from a grey or indexed image or a .npy file."""
+    with reading(path, "a mask of labels"):
+        if path.suffix.lower() == ".npy":
+            ids = np.load(path).squeeze()
+        else:
+            with Image.open(path) as image:
+                ids = np.array(image.convert("L") if image.mode == "LA" else image)
+        if ids.ndim == 3 and (ids[..., :3] == ids[..., :1]).all():
+            ids = ids[..., 0]
+        if ids.ndim != 2 or (ids % 1 != 0).any():
+            raise ValueError("each pixel must be one whole number, not a colour; save it as a grey or indexed PNG")
+        return ids.astype(np.int32)
+
+
+def _read_mask(path: Path) -> Bool[np.ndarray, "height width"]:
+    with reading(path, "a mask"), Image.open(path) as image:
+        grey, alpha = np.moveaxis(np.array(image.convert("LA")), 2, 0)
+    level = grey if alpha.min() == 255 else alpha
+    return level > level.max() / 2
+
+
+def _camera_matrix(intrinsics: Float[np.ndarray, "4"]) -> Float[np.ndarray, "3 3"]:
+    fx, fy, cx, cy = intrinsics
+    return np.array([[fx, 0, cx - 0.5], [0, fy, cy - 0.5], [0, 0, 1]])  # OpenCV's pixel centres are whole numbers
+
+
+def _nearest(image: np.ndarray, lookup: Float[np.ndarray, "height width 2"]) -> Int[np.ndarray, "height width"]:
+    return cv2.remap(image.astype(np.int32), lookup, None, cv2.INTER_NEAREST)
