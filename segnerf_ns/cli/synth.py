@@ -1,0 +1,81 @@
+"""`segnerf synth`."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import tyro
+
+from segnerf_ns.data.jobs import LIMITS, Rendering, ShapeJob
+from segnerf_ns.data.workers import Workers
+from segnerf_ns.data.writer import write_dataset
+from segnerf_ns.errors import InputError
+from segnerf_ns.geometry.viewpoints import DEFAULT_FOV
+from segnerf_ns.shapes import generator
+from segnerf_ns.shapes.generator.catalogue import Category, classes_of, generate
+
+MOST_SHAPES = 1_000_000
+TRAIN_VIEWS = 24
+SPLIT_CYCLE = ("train", "test", "val", *["train"] * 7)  # three shapes are enough to fill every split
+# Each shape's stamp covers these, so that a folder never mixes the output of two versions of the rules.
+RULES = tuple(sorted(Path(generator.__file__).parent.rglob("*.py")))
+
+
+@dataclass(frozen=True)
+class VariedRendering(Rendering):
+    """How shapes are rendered."""
+
+    train_views: int | None = None
+    """Views of each training shape, which are random. The default is 24, or --views if that is fewer."""
+    seed: int = 0
+    """Decides the shapes, and their lenses, lights and training views."""
+    fov: tyro.conf.Suppress[float] = DEFAULT_FOV
+    fov_range: tuple[float, float] = (20, 65)
+    """The narrowest and widest field of view, in degrees. Each shape has its own."""
+
+    def check(self) -> None:
+        super().check()
+        low, high = LIMITS["fov"]
+        if not low <= self.fov_range[0] <= self.fov_range[1] <= high:
+            raise InputError(f"--fov-range: must be a narrower and a wider angle from {low} to {high}")
+
+    def view_count(self, split: str) -> int:
+        return (self.train_views or min(self.views, TRAIN_VIEWS)) if split == "train" else self.views
+
+
+def main(
+    category: tyro.conf.Positional[Category],
+    out: Path,
+    count: int = 500,
+    level: Literal[1, 2, 3] = 3,
+    split: Literal["train", "val", "test"] | None = None,
+    rendering: tyro.conf.OmitArgPrefixes[VariedRendering] = VariedRendering(),
+    workers: tyro.conf.OmitArgPrefixes[Workers] = Workers(),  # noqa: B008
+) -> None:
+    """Generate furniture with PartNet's part labels, and render it into a data set.
+
+    Args:
+        category: What to generate.
+        out: The folder to write. The same command resumes an unfinished one, and a higher --count adds to it.
+        count: How many shapes.
+        level: PartNet's level of detail, from 1 (back, seat, base) to 3 (every kind of bar).
+        split: Put every shape in this split. The default is 80% train, 10% val and 10% test.
+    """
+    rendering.check()
+    if not 1 <= count <= MOST_SHAPES:
+        raise InputError(f"--count {count}: must be from 1 to {MOST_SHAPES:,}")
+    lenses = np.random.default_rng([rendering.seed, MOST_SHAPES]).uniform(*rendering.fov_range, count)
+    jobs = [
+        ShapeJob(
+            f"{index:05d}",
+            split or SPLIT_CYCLE[index % len(SPLIT_CYCLE)],
+            partial(generate, category, rendering.seed, index, level),
+            fov=float(fov),
+            files=RULES,
+        )
+        for index, fov in enumerate(lenses)
+    ]
+    source = {"generator": category, "level": level}
+    write_dataset(out, jobs, classes_of(category, level), rendering, source=source, workers=workers)

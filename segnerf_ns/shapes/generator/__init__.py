@@ -1,0 +1,1 @@
+"""Procedural furniture, labelled with PartNet's classes."""

@@ -1,0 +1,73 @@
+"""What fills the opening of a back's frame."""
+
+import numpy as np
+
+from segnerf_ns.shapes.generator.chair.model import Chair, random_padding, role_of
+from segnerf_ns.shapes.generator.curves import X, Y, resampled
+from segnerf_ns.shapes.generator.profiles import random_profile
+from segnerf_ns.shapes.generator.solids import Padding, Stock, panel, rod, sweep
+from segnerf_ns.shapes.generator.surfaces import Surface
+
+
+def pad(chair: Chair, opening: Surface) -> None:
+    padding = random_padding(chair.dice, chair.dice.size(0.02, 0.13))
+    chair.add("back_single_surface", panel(opening, padding), role=role_of(padding))
+
+
+def slats(chair: Chair, opening: Surface, to_edges: bool = False) -> None:
+    """Upright spindles or flat slats, parallel or fanned. With `to_edges`, the outermost take the place of posts."""
+    dice = chair.dice
+    count = round(dice.size(2.6, 8.4) * max(1, opening.width)) + to_edges
+    pitch = opening.width / (count + 1)
+    stock = rod(min(dice.size(0.025, 0.075), 0.6 * pitch))
+    if dice.chance(0.55):
+        stock = Stock(pitch * dice.between(0.25, 0.7), dice.between(0.02, 0.045), 0)
+    profile, fan = random_profile(dice, stock, plainness=3), 1 - dice.maybe(0.3, 0.1, 0.4)
+    places = np.linspace(-1, 1, count) * (1 if to_edges else dice.between(0.8, 1.05) * (count - 1) / (count + 1))
+    for u in places:
+        path = opening.path((u * (1 if to_edges else fan), 0), (u, 1))
+        chair.add("back_surface_vertical_bar", sweep(path, stock, profile, across=X))
+
+
+def splat(chair: Chair, opening: Surface) -> None:
+    """One broad upright, straight or shaped like a vase, perhaps between two thin ones."""
+    dice = chair.dice
+    half, swell = dice.between(0.13, 0.42), dice.maybe(0.6, 0.15, 0.5)
+    waves, phase = dice.between(4, 10), dice.between(0, 6)
+    board = Surface(lambda u, v: opening.position(u * half * (1 + swell * np.sin(waves * v + phase)), v))
+    name = "back_single_surface" if half > 0.33 else "back_surface_vertical_bar"
+    chair.add(name, panel(board, Padding(dice.between(0.025, 0.045))), role="panel")
+    if dice.chance(0.3):
+        chair.pair("back_surface_vertical_bar", sweep(opening.column(0.68), Stock(0.05, 0.03, 0)))
+
+
+def rungs(chair: Chair, opening: Surface, reach: float = 0.76) -> None:
+    dice = chair.dice
+    count = round(dice.size(1.6, 6.4))
+    places = np.linspace(reach, dice.between(0.15, 0.35), count)
+    half = (places[0] - places[1]) * dice.between(0.1, 0.38) / (2 if count == 2 else 1)
+    board, round_bars = Padding(dice.between(0.025, 0.045)), dice.chance(0.6 * chair.stock.roundness)
+    for v in places:
+        bar = (
+            sweep(opening.row(v), chair.stock.scaled(0.6))
+            if round_bars
+            else panel(opening.patch(along=(v - half, v + half)), board)
+        )
+        chair.add("back_surface_horizontal_bar", bar)
+
+
+def fretwork(chair: Chair, opening: Surface) -> None:
+    """A grid, a cross or interlaced waves. PartNet has no class for slanted or ornamental bars."""
+    dice = chair.dice
+    stock = Stock(0.025, dice.size(0.025, 0.07), chair.stock.roundness)
+    kind = dice.pick({"grid": 1, "cross": 1.5, "waves": 1})
+    if kind == "grid":
+        slats(chair, opening)
+        rungs(chair, opening)
+    elif kind == "cross":
+        chair.pair(None, sweep(opening.path((-1, 0), (1, 1)), stock, across=Y))
+    else:
+        v = resampled(np.array([[0.0], [1.0]]), 25)[:, 0]
+        wave = dice.between(0.15, 0.3) * np.sin(np.pi * dice.count(1, 4) * v)
+        for u in (0, dice.between(0.3, 0.6), dice.between(-0.6, -0.3))[: dice.count(1, 3)]:
+            chair.pair(None, sweep(opening(u + wave, v), stock, across=Y))

@@ -1,0 +1,237 @@
+"""The kinds of chair: each is a set of ranges, and of odds among the rules."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+
+from segnerf_ns.shapes.generator.chair.arms import bent_arms, loop_arms, post_arms, tee_arms
+from segnerf_ns.shapes.generator.chair.backs import raised_back, shell_back, slab_back
+from segnerf_ns.shapes.generator.chair.bases import feet, pedestal, sheet_base, swivel_star, wheeled_star
+from segnerf_ns.shapes.generator.chair.frames import comb_back, framed_back, hoop_back, medallion_back, post_back
+from segnerf_ns.shapes.generator.chair.model import Chair, Rule, nothing
+from segnerf_ns.shapes.generator.chair.seats import (
+    apron,
+    bearers,
+    cushioned_seat,
+    inset_seat,
+    platform,
+    slatted_seat,
+    solid_seat,
+)
+from segnerf_ns.shapes.generator.chair.upholstery import club_back, sofa_arms, tub_back
+from segnerf_ns.shapes.generator.dice import Range
+from segnerf_ns.shapes.generator.legs import cantilever, crossed_legs, four_legs, rockers, sled, splayed_legs
+from segnerf_ns.shapes.generator.surfaces import Surface
+
+Base = Callable[[Chair, Surface], None]
+
+
+@dataclass(frozen=True, eq=False)
+class Style:
+    backs: Mapping[Rule, float]
+    arms: Mapping[Rule, float]
+    bases: Mapping[Base, float]
+    underframes: Mapping[Rule, float]
+    seats: Mapping[Rule, float] = field(default_factory=lambda: {solid_seat: 1})
+    width: Range = (0.88, 1.15)
+    depth: Range = (0.85, 1.15)
+    thickness: Range = (0.045, 0.17)
+    clearance: Range = (0.65, 1.1)
+    """From the floor to the underside of the body."""
+    back_height: Range = (0.7, 1.4)
+    rake: Range = (0.0, 0.25)
+    stock: Range = (0.055, 0.115)
+    round_stock: float = 0.35
+    round_seat: float = 0.2
+    """The chance of a seat that is a disc or a D; the rest are square or have eased corners."""
+    contour: float = 0.25
+    """The chance of a seat that is dished, tilted or rolled at the front."""
+    headrest: float = 0.0
+    footstool: float = 0.0
+    pillow: float = 0.0
+
+
+DINING = Style(
+    seats={solid_seat: 8, cushioned_seat: 0.6, inset_seat: 1.2, slatted_seat: 0.5},
+    underframes={nothing: 3.5, apron: 4, platform: 2.2, bearers: 0.4},
+    backs={framed_back: 5, post_back: 1.7, slab_back: 2, comb_back: 0.8, medallion_back: 0.7, hoop_back: 0.4},
+    arms={nothing: 7.4, post_arms: 1.9, bent_arms: 0.7},
+    bases={four_legs: 20, rockers: 0.5, sled: 0.5},
+)
+WINDSOR = replace(
+    DINING,
+    seats={solid_seat: 10, cushioned_seat: 1},
+    underframes={nothing: 10, platform: 1},
+    backs={comb_back: 6, hoop_back: 2.5, raised_back: 1},
+    bases={splayed_legs: 6, four_legs: 4, rockers: 0.8},
+    thickness=(0.055, 0.2),
+    stock=(0.06, 0.13),
+    round_stock=0.75,
+    round_seat=0.4,
+)
+BLOCK = replace(
+    DINING,
+    seats={solid_seat: 1},
+    underframes={nothing: 8, apron: 1, platform: 1},
+    backs={slab_back: 5, framed_back: 2, post_back: 1.5, comb_back: 1.5},
+    bases={four_legs: 9, sheet_base: 1.5, sled: 0.5},
+    thickness=(0.07, 0.24),
+    clearance=(0.5, 1.15),
+    rake=(-0.1, 0.1),
+    stock=(0.08, 0.21),
+    round_stock=0.15,
+    round_seat=0.05,
+    contour=0,
+)
+TUBULAR = Style(
+    seats={solid_seat: 8, inset_seat: 1.5, slatted_seat: 0.5},
+    underframes={nothing: 2.5, bearers: 5, platform: 2},
+    backs={post_back: 4, raised_back: 2.2, hoop_back: 1.2, slab_back: 1.7, framed_back: 1.5},
+    arms={nothing: 6, bent_arms: 3, post_arms: 0.8, loop_arms: 0.4},
+    bases={four_legs: 6, sled: 1.6, cantilever: 2},
+    thickness=(0.03, 0.13),
+    back_height=(0.65, 1.15),
+    stock=(0.024, 0.06),
+    round_stock=0.75,
+    contour=0.5,
+)
+SHELL = Style(
+    underframes={nothing: 4, bearers: 6},
+    backs={shell_back: 1},
+    arms={nothing: 7.5, bent_arms: 1.7, loop_arms: 0.8},
+    bases={four_legs: 2, splayed_legs: 3, sled: 3, cantilever: 1, swivel_star: 0.8, pedestal: 0.6, sheet_base: 1.4},
+    depth=(0.7, 1.0),
+    thickness=(0.022, 0.09),
+    back_height=(0.65, 1.2),
+    rake=(0.05, 0.3),
+    stock=(0.018, 0.06),
+    round_stock=0.85,
+    round_seat=0,
+    contour=0.85,
+)
+OFFICE = Style(
+    underframes={nothing: 8, platform: 1},
+    backs={raised_back: 5, slab_back: 2, shell_back: 2, medallion_back: 0.5},
+    arms={nothing: 2.2, tee_arms: 3, loop_arms: 2.3, bent_arms: 2.2, sofa_arms: 0.5},
+    bases={wheeled_star: 1},
+    thickness=(0.06, 0.18),
+    clearance=(0.6, 0.95),
+    back_height=(0.75, 1.5),
+    rake=(0.03, 0.25),
+    stock=(0.04, 0.065),
+    round_stock=0.7,
+    contour=0.65,
+    headrest=0.22,
+)
+CLUB = Style(
+    underframes={nothing: 4, platform: 6},
+    backs={club_back: 1},
+    arms={sofa_arms: 8.5, nothing: 1, post_arms: 0.5},
+    bases={feet: 1},
+    width=(0.9, 1.35),
+    depth=(0.95, 1.3),
+    thickness=(0.18, 0.5),
+    clearance=(0.04, 0.14),
+    back_height=(0.5, 1.25),
+    rake=(-0.05, 0.3),
+    stock=(0.05, 0.14),
+    round_seat=0,
+    contour=0,
+    headrest=0.03,
+    footstool=0.06,
+    pillow=0.1,
+)
+ARMCHAIR = replace(
+    CLUB,
+    bases={four_legs: 7, splayed_legs: 1.3, swivel_star: 0.9, sled: 0.7, sheet_base: 0.9, rockers: 0.2},
+    arms={sofa_arms: 7, nothing: 1.3, post_arms: 1.3, bent_arms: 0.7},
+    thickness=(0.17, 0.32),
+    clearance=(0.17, 0.6),
+    stock=(0.04, 0.13),
+)
+TUB = Style(
+    underframes={nothing: 8, platform: 2},
+    backs={tub_back: 1},
+    arms={nothing: 1},
+    bases={four_legs: 3, splayed_legs: 3, swivel_star: 1.7, wheeled_star: 0.8, pedestal: 1.4, sled: 0.5},
+    thickness=(0.03, 0.26),
+    clearance=(0.35, 0.9),
+    back_height=(0.45, 1.15),
+    stock=(0.028, 0.1),
+    round_stock=0.7,
+    round_seat=1,
+    contour=0.3,
+    footstool=0.03,
+)
+BARREL = replace(
+    TUB, bases={feet: 3, sheet_base: 1}, thickness=(0.3, 0.6), clearance=(0.04, 0.14), contour=0, pillow=0.1
+)
+LOUNGE = Style(
+    seats={solid_seat: 1},
+    underframes={nothing: 3, bearers: 4, apron: 2, platform: 1},
+    backs={shell_back: 5, slab_back: 3, framed_back: 1, post_back: 1},
+    arms={nothing: 3.5, post_arms: 3, bent_arms: 3, loop_arms: 0.8},
+    bases={four_legs: 3, sled: 1.5, cantilever: 1.3, rockers: 1.6, crossed_legs: 1.2, swivel_star: 1, sheet_base: 1},
+    width=(0.95, 1.3),
+    depth=(0.95, 1.9),
+    thickness=(0.035, 0.2),
+    clearance=(0.32, 0.7),
+    back_height=(0.8, 1.4),
+    rake=(0.25, 0.8),
+    stock=(0.035, 0.09),
+    round_seat=0,
+    contour=0.9,
+    headrest=0.15,
+    footstool=0.2,
+)
+FOLDING = replace(
+    TUBULAR,
+    seats={solid_seat: 5, slatted_seat: 3, inset_seat: 2},
+    backs={post_back: 5, framed_back: 1, hoop_back: 1},
+    bases={crossed_legs: 1},
+    clearance=(0.55, 1.0),
+    rake=(0.12, 0.55),
+    stock=(0.035, 0.08),
+    round_stock=0.5,
+    round_seat=0.05,
+)
+BAR = replace(
+    TUBULAR,
+    backs={post_back: 2, raised_back: 2, framed_back: 2, slab_back: 2, comb_back: 1, nothing: 1.2},
+    arms={nothing: 9, bent_arms: 1},
+    bases={four_legs: 4, splayed_legs: 1.5, pedestal: 3.5, swivel_star: 0.7, sled: 1},
+    thickness=(0.04, 0.2),
+    clearance=(1.3, 2.0),
+    back_height=(0.35, 1.0),
+    stock=(0.035, 0.1),
+    round_seat=0.45,
+)
+BENCH = replace(
+    DINING,
+    seats={solid_seat: 1, slatted_seat: 1.3},
+    backs={framed_back: 3, post_back: 2, slab_back: 1},
+    arms={nothing: 1, post_arms: 2},
+    width=(1.2, 2.6),
+    clearance=(0.5, 0.85),
+    back_height=(0.7, 1.1),
+    rake=(0.05, 0.45),
+    round_seat=0,
+)
+SOFA = replace(CLUB, width=(1.4, 2.6), depth=(0.85, 1.2), footstool=0, headrest=0)
+
+STYLES = {
+    DINING: 25,
+    WINDSOR: 8,
+    BLOCK: 7,
+    TUBULAR: 9,
+    SHELL: 9,
+    OFFICE: 10,
+    CLUB: 6,
+    ARMCHAIR: 7,
+    TUB: 5,
+    BARREL: 1.5,
+    LOUNGE: 6,
+    FOLDING: 2.5,
+    BAR: 3.5,
+    BENCH: 1.5,
+    SOFA: 1,
+}
