@@ -1,0 +1,92 @@
+"""What a model is shown, and what it is asked for."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int, UInt8
+from torch import Tensor
+
+from segnerf_ns.data.dataset import StoredObject
+from segnerf_ns.geometry.projection import Pinhole, Rays
+
+Nested = TypeVar("Nested")
+
+
+class Sources(NamedTuple):
+    """The images of each object. Labels and depth are only ever used in losses."""
+
+    rgba: UInt8[Tensor, "objects views height width 4"]
+    cameras: Pinhole
+    labels: Int[Tensor, "objects views height width"] | None = None
+    depth: Float[Tensor, "objects views height width"] | None = None
+
+
+class Targets(NamedTuple):
+    """Rays through other views of each object, and what they hit."""
+
+    rays: Rays
+    colour: Float[Tensor, "objects rays 3"]
+    """On white."""
+    opacity: Float[Tensor, "objects rays"]
+    labels: Int[Tensor, "objects rays"]
+    view: Int[Tensor, "objects rays"]
+    instances: Int[Tensor, "objects rays"] | None
+    distance: Float[Tensor, "objects rays"] | None
+
+
+class Batch(NamedTuple):
+    sources: Sources
+    targets: Targets
+
+    def split_rays(self, rays_per_object: int) -> list["Batch"]:
+        """The same sources with interleaved shares of the rays, for accumulating gradients."""
+        parts = -(-self.targets.opacity.shape[1] // rays_per_object)
+        return [Batch(self.sources, take(self.targets, np.s_[:, part::parts])) for part in range(parts)]
+
+
+def map_tensors(function: Callable[[Tensor], Tensor], nested: Nested) -> Nested:
+    if isinstance(nested, tuple):
+        return type(nested)(*(map_tensors(function, item) for item in nested))
+    return function(nested) if isinstance(nested, Tensor) else nested  # type: ignore[return-value]
+
+
+def take(nested: Nested, index: object) -> Nested:
+    return map_tensors(lambda tensor: tensor[index], nested)  # type: ignore[index]
+
+
+def to_device(nested: Nested, device: torch.device | str) -> Nested:
+    return map_tensors(lambda tensor: tensor.to(device, non_blocking=tensor.device.type == "cpu"), nested)
+
+
+def join(items: Sequence[Nested], combine: Callable[[list[Tensor]], Tensor] = torch.cat) -> Nested:
+    """Join named tuples of tensors, field by field. A field that any of them lacks is left out."""
+    first = items[0]
+    if isinstance(first, tuple):
+        return type(first)(*(join(column, combine) for column in zip(*items, strict=True)))
+    return None if any(item is None for item in items) else combine(list(items))  # type: ignore[arg-type,return-value]
+
+
+def stack_images(images: Sequence[np.ndarray | None]) -> Tensor | None:
+    return None if images[0] is None else torch.from_numpy(np.stack(images))  # type: ignore[arg-type]
+
+
+def stored_cameras(stored: StoredObject, views: Sequence[int]) -> Pinhole:
+    poses, intrinsics = stored.poses[list(views)], stored.intrinsics[list(views)]
+    return Pinhole.from_pixels(torch.from_numpy(poses), torch.from_numpy(intrinsics), stored.size)
+
+
+def stored_sources(stored: StoredObject, views: Sequence[int], *, with_truth: bool = False) -> Sources:
+    """Views of one object, as a batch of one."""
+    sources = Sources(torch.from_numpy(np.stack([stored.rgba(view) for view in views])), stored_cameras(stored, views))
+    if with_truth:
+        labels = stack_images([stored.labels(view) for view in views])
+        depth = stack_images([stored.depth(view) for view in views])
+        sources = sources._replace(labels=None if labels is None else labels.short(), depth=depth)
+    return take(sources, None)
+
+
+def on_white(rgba: UInt8[Tensor, "*batch 4"]) -> Float[Tensor, "*batch 3"]:
+    colour, alpha = (rgba / 255).split(3, dim=-1)
+    return colour * alpha + (1 - alpha)

@@ -1,0 +1,122 @@
+"""Training batches: a few views of some objects, and rays through other views of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Int
+
+from segnerf_ns.data.batch import Batch, Targets, join, on_white, stored_cameras, stored_sources
+from segnerf_ns.data.dataset import Dataset, StoredObject
+from segnerf_ns.errors import InputError
+from segnerf_ns.geometry.projection import Rays, cast_rays
+
+BOX_PADDING = 0.15
+FROM_BELOW = 0.15  # how often a source is taken from under the object, beside one from above
+
+
+@dataclass
+class EpisodeConfig:
+    objects: int = 4
+    """Objects in a batch."""
+    rays: int = 1024
+    """Rays for each object."""
+    source_counts: tuple[int, ...] = (1, 1, 1, 2, 3, 4)
+    """Each batch has one of these numbers of source views, drawn at random."""
+    target_views: int = 2
+    """Views of each object through which the rays go."""
+    on_parts: float = 0.4
+    """The share of rays aimed at the object, and more at its small parts."""
+    in_box: float = 0.5
+    """The share of rays drawn around the object's 2D box. The rest fall anywhere."""
+    box_steps: int | None = None
+    """The step from which all rays fall anywhere."""
+
+
+class Episodes(torch.utils.data.Dataset):
+    """The batch of each step depends only on the seed, the step and the rank, so that a resumed run sees the same."""
+
+    def __init__(self, dataset: Dataset, config: EpisodeConfig, *, seed: int = 0, rank: int = 0) -> None:
+        self.dataset, self.config, self.seed, self.rank = dataset, config, seed, rank
+        self.names = dataset.splits["train"]
+        if not self.names:
+            raise InputError(f"{dataset.root}: its train split has no objects")
+
+    def __getitem__(self, step: int) -> Batch:
+        config = self.config
+        rng = np.random.default_rng([self.seed, step, self.rank])
+        source_count = rng.choice(config.source_counts)
+        aimed = config.box_steps is None or step < config.box_steps
+        episodes = []
+        for index in rng.choice(len(self.names), config.objects, replace=len(self.names) < config.objects):
+            stored = self.dataset.object(self.names[index])
+            sources = stored_sources(stored, _choose_sources(stored, source_count, rng), with_truth=True)
+            episodes.append(Batch(sources, _draw_targets(stored, config, aimed, rng)))
+        return join(episodes)
+
+
+def _choose_sources(stored: StoredObject, count: int, rng: np.random.Generator) -> list[int]:
+    positions = stored.poses[:, :3, 3]
+    chance = np.where(positions[:, 2] > -0.15 * np.linalg.norm(positions, axis=1), 1, FROM_BELOW)
+    return rng.choice(len(chance), count, replace=len(chance) < count, p=chance / chance.sum()).tolist()
+
+
+def _draw_targets(stored: StoredObject, config: EpisodeConfig, aimed: bool, rng: np.random.Generator) -> Targets:
+    views = rng.integers(len(stored.poses), size=config.target_views).tolist()
+    count = -(-config.rays // len(views))
+    shares = (config.on_parts, config.in_box) if aimed else (0, 0)
+    columns: dict[str, list] = {name: [] for name in ("pixels", "rgba", "labels", "instances", "depth")}
+    for view in views:
+        rgba, labels = stored.rgba(view), stored.labels(view)
+        labels = np.zeros(stored.size, np.uint8) if labels is None else labels
+        y, x = draw_pixels(rgba[..., 3] > 0, labels, count, *shares, rng)
+        columns["pixels"].append(np.stack([x, y], axis=-1))
+        images = {"rgba": rgba, "labels": labels, "instances": stored.instances(view), "depth": stored.depth(view)}
+        for name, image in images.items():
+            if image is not None:
+                columns[name].append(image[y, x])
+
+    # Taking turns among the views keeps any leading or strided share of the rays a fair sample.
+    def interleave(per_view: torch.Tensor) -> torch.Tensor:
+        return per_view.transpose(0, 1).flatten(0, 1)[None, : config.rays]
+
+    drawn = {name: torch.from_numpy(np.stack(column).astype(np.float32)) for name, column in columns.items() if column}
+    cameras = stored_cameras(stored, views)
+    rays = cast_rays(cameras, (drawn["pixels"] + 0.5) / torch.tensor(stored.size[::-1]))
+    slant = -(rays.directions * cameras.rotation[:, None, :, 2]).sum(-1)
+    return Targets(
+        rays=Rays(interleave(rays.origins), interleave(rays.directions)),
+        colour=interleave(on_white(drawn["rgba"])),
+        opacity=interleave(drawn["rgba"][..., 3] / 255),
+        labels=interleave(drawn["labels"].long()),
+        view=torch.arange(config.rays)[None] % len(views),
+        instances=interleave(drawn["instances"].long()) if "instances" in drawn else None,
+        distance=interleave(drawn["depth"] / slant) if "depth" in drawn else None,
+    )
+
+
+def draw_pixels(
+    mask: Bool[np.ndarray, "height width"],
+    labels: Int[np.ndarray, "height width"],
+    count: int,
+    on_parts: float,
+    in_box: float,
+    rng: np.random.Generator,
+) -> tuple[Int[np.ndarray, " count"], Int[np.ndarray, " count"]]:
+    """Rows and columns: first those on the object, then those near it, then those anywhere."""
+    size = np.array(mask.shape)
+    where = rng.random((count, 2))
+    solid = np.flatnonzero(mask)
+    if len(solid):
+        parts_end, box_end = round(count * on_parts), round(count * (on_parts + in_box))
+        extent = np.array([np.flatnonzero(mask.any(axis))[[0, -1]] + [0, 1] for axis in (1, 0)]) / size[:, None]
+        padding = BOX_PADDING * np.ptp(extent, axis=1)
+        low, high = np.maximum(extent[:, 0] - padding, 0), np.minimum(extent[:, 1] + padding, 1)
+        where[parts_end:box_end] = low + where[parts_end:box_end] * (high - low)
+
+        classes = labels.ravel()[solid]
+        chance = np.cumsum(np.bincount(classes).clip(1).astype(np.float32)[classes] ** -0.5, dtype=np.float64)
+        chosen = solid[np.searchsorted(chance, where[:parts_end, 0] * chance[-1])]
+        where[:parts_end] = (np.stack(np.divmod(chosen, size[1]), axis=-1) + 0.5) / size
+    rows, columns = (where * size).astype(np.intp).T
+    return rows, columns

@@ -1,0 +1,92 @@
+"""What every method provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+import torch
+from jaxtyping import Bool, Float
+from torch import Tensor, nn
+
+from segnerf_ns.data.batch import Batch, Sources, join, take
+from segnerf_ns.geometry.frame import Bearing
+from segnerf_ns.geometry.projection import Pinhole, Rays
+from segnerf_ns.geometry.surface import Grid, sample_grid
+
+Inputs = TypeVar("Inputs")
+Outputs = TypeVar("Outputs")
+
+
+class Appearance(NamedTuple):
+    """What a field holds at points, or what is seen along rays."""
+
+    colour: Float[Tensor, "*batch 3"]
+    logits: Float[Tensor, "*batch labels"]
+    """For labels 0..K."""
+    features: Float[Tensor, "*batch features"]
+    """Alike within one instance of a part. A method without them has none."""
+
+
+class Rendering(NamedTuple):
+    appearance: Appearance
+    """Of whatever the ray hits, not yet blended with the background."""
+    opacity: Float[Tensor, " *batch"]
+    distance: Float[Tensor, " *batch"]
+
+    def on_white(self) -> Float[Tensor, "*batch 3"]:
+        return 1 + self.opacity[..., None] * (self.appearance.colour - 1)
+
+
+class Field(ABC):
+    """One object within the unit sphere, ready to be asked about."""
+
+    @abstractmethod
+    def solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
+        """A logit, positive inside the object."""
+
+    @abstractmethod
+    def appearance(self, points: Float[Tensor, "n 3"]) -> Appearance: ...
+
+    @abstractmethod
+    def render(self, rays: Rays) -> Rendering:
+        """For a flat list of rays."""
+
+    @abstractmethod
+    def candidates(self, resolution: int) -> Bool[Tensor, "x y z"]:
+        """The cells of [-1, 1]^3 that may hold part of the object, on a grid no finer than `resolution`."""
+
+    def grid(self, resolution: int) -> Grid:
+        return sample_grid(self.solidity, self.candidates(resolution), resolution)
+
+
+class Network(nn.Module, ABC):
+    """Turns images of any object into a field. Calling it on a batch gives the training losses."""
+
+    def __init__(self, class_count: int) -> None:
+        super().__init__()
+        self.class_count = class_count
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @abstractmethod
+    def forward(self, batch: Batch) -> dict[str, Tensor]: ...
+
+    @abstractmethod
+    def field(self, sources: Sources, *, exact_frame: bool = True) -> Field:
+        """The field of a batch of one object, whose cameras are in its frame, or an estimate of that."""
+
+    @abstractmethod
+    def load_pretrained(self) -> None:
+        """Start the image encoder from ImageNet weights."""
+
+    def bearings(self, sources: Sources) -> tuple[Pinhole, Bearing] | None:
+        """How the object stands before each camera, once that is aimed at it. None if the method cannot tell."""
+        return None
+
+
+def in_chunks(function: Callable[[Inputs], Outputs], inputs: Inputs, size: int) -> Outputs:
+    """Apply a function to a tensor, or to a named tuple of them, a few rows at a time."""
+    rows = len(inputs[0] if isinstance(inputs, tuple) else inputs)  # type: ignore[arg-type]
+    return join([function(take(inputs, slice(start, start + size))) for start in range(0, max(rows, 1), size)])

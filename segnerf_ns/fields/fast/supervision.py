@@ -1,0 +1,77 @@
+"""Where the default method samples its training rays, and what it asks of those samples."""
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from segnerf_ns.data.batch import Targets
+from segnerf_ns.fields.fast.volume import Volume
+from segnerf_ns.fields.losses import weighted_mean
+from segnerf_ns.fields.volume_rendering import between, invert_histogram, strata
+from segnerf_ns.geometry.frame import Bearing, full_turn, heading_score, true_bearing
+from segnerf_ns.geometry.projection import Pinhole, cross_unit_sphere
+
+PROBES = 40
+EXPLORATION = 0.01  # the proposal's floor, so that it can find what it has missed
+GUIDED = 4  # samples around the true surface, where depth is known
+SKIN = 0.03  # how far behind a seen surface space is taken to be solid
+SWELL = 0.003  # gives a sheet with no thickness an inside
+HIDDEN_WEIGHT = 0.04  # fills interiors, and loses to any view that sees through
+MISS_COST = 12.0  # of a solid cell that the proposal misses, beside an empty one that it offers
+
+
+@torch.no_grad()
+def place_samples(volume: Volume, targets: Targets, count: int) -> Float[Tensor, "objects rays samples"]:
+    """Distances along each ray, in order: where the proposal expects the object, and around its true surface."""
+    near, far = cross_unit_sphere(targets.rays)
+    probes = between(near, far, strata(near, PROBES, jitter=True))
+    chance = volume.propose(targets.rays.at(probes)).sigmoid()
+    if targets.distance is None:
+        chance = chance * torch.exp(-0.1 * chance.cumsum(-1))
+        return between(near, far, invert_histogram(chance + EXPLORATION, strata(near, count, jitter=True)))
+
+    hit, surface = targets.distance[..., None] > 0, targets.distance[..., None]
+    chance = (chance + EXPLORATION) * torch.where(hit & (probes > surface), 0.25, 1.0)
+    quantiles = torch.cat([strata(near, GUIDED, jitter=True), strata(near, count - GUIDED, jitter=True)], dim=-1)
+    distances = between(near, far, invert_histogram(chance, quantiles))
+    guided = surface + SKIN * (2 * quantiles[..., :GUIDED] - 1)
+    distances[..., :GUIDED] = torch.where(hit, guided, distances[..., :GUIDED])
+    return distances.sort(-1).values
+
+
+def depth_loss(solidity: Float[Tensor, "objects rays samples"], distances: Tensor, surface: Tensor) -> Tensor:
+    """Space is empty up to the true surface, and solid just behind it."""
+    behind = torch.where(surface[..., None] > 0, distances - surface[..., None], -1.0)
+    weights = torch.where(behind > SKIN, HIDDEN_WEIGHT, 1.0)
+    return F.binary_cross_entropy_with_logits(solidity, (behind > -SWELL).float(), weights)
+
+
+def mask_loss(solidity: Float[Tensor, "objects rays samples"], opacity: Tensor, weights: Tensor) -> Tensor:
+    """Without depth: rays through the mask stop somewhere, others do not, and what they cannot reach is solid."""
+    optical_depth = F.softplus(solidity).sum(-1)
+    errors = (1 - opacity) * optical_depth - opacity * torch.log(1e-5 - torch.expm1(-optical_depth))
+    hidden = opacity[..., None] * weights.detach().cumsum(-1)
+    return errors.mean() / 4 + HIDDEN_WEIGHT * (hidden * F.softplus(-solidity)).mean()
+
+
+def proposal_loss(proposal: Tensor, solidity: Tensor) -> Tensor:
+    solid = solidity.detach().sigmoid()
+    return (MISS_COST * solid * F.softplus(-proposal) + (1 - solid) * F.softplus(proposal)).mean()
+
+
+def bearing_loss(bearing: Bearing, focal: Tensor, cameras: Pinhole) -> Tensor:
+    up, centre, distance, heading = true_bearing(cameras)
+    scores = heading_score(bearing.heading, heading[..., None] + full_turn(120, heading.device))
+    errors = (
+        -0.1 * scores.log_softmax(-1)[..., 0]
+        + (bearing.up - up).norm(dim=-1)
+        + 2 * (bearing.centre - centre).norm(dim=-1)
+        + (bearing.distance / distance).log().abs()
+        + 0.1 * (focal / cameras.intrinsics[..., 0]).log().abs()
+    )
+    return errors.mean()
+
+
+def relief_loss(predicted: Tensor, truth: Tensor, solid: Tensor) -> Tensor:
+    return weighted_mean((predicted - truth).abs(), solid)

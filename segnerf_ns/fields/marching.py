@@ -1,0 +1,78 @@
+"""Fast rendering: march through a baked grid, and ask the field only where each ray stops."""
+
+import math
+from collections.abc import Callable
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from segnerf_ns.data.batch import map_tensors, take
+from segnerf_ns.fields.base import Appearance, Rendering
+from segnerf_ns.fields.volume_rendering import invert_histogram, stopping_weights, strata
+from segnerf_ns.geometry.projection import Rays
+from segnerf_ns.geometry.surface import Grid
+
+STRIDE = 4  # cells that one step through empty space covers
+FAINT = -2.5  # solidity below which space is skipped
+UNIT_LENGTH = 0.03  # over which a solidity of 0 stops half the light
+STOPS = 2  # points at which each ray is coloured
+
+
+class BakedGrid:
+    def __init__(self, grid: Grid) -> None:
+        self.grid = grid
+        # A block counts as busy if a step that is centred in it can reach anything.
+        halved = F.max_pool3d(grid.values[None], 2, ceil_mode=True)
+        self.busy = F.max_pool3d(halved, 3, stride=1, padding=1)[0] > FAINT
+        self.extent = grid.corner.new_tensor(grid.values.shape) * grid.cell
+
+    def render(self, rays: Rays, appearance: Callable[[Tensor], Appearance]) -> Rendering:
+        near, far = self._cross_box(rays)
+        crossing = (far > near).nonzero()[:, 0]
+        step = STRIDE * self.grid.cell
+        steps = math.ceil(float((far - near).max().clamp(min=step)) / step) if len(near) else 1
+        middles = near[crossing, None] + step * (torch.arange(steps, device=near.device) + 0.5)
+        busy = self._is_busy(take(rays, crossing), middles) & (middles < far[crossing, None])
+
+        touching = busy.any(-1).nonzero()[:, 0]
+        rows, columns = busy[touching].nonzero().unbind(-1)
+        crossing, middles = crossing[touching], middles[touching]
+        offsets = step * (strata(near.new_zeros(()), STRIDE, jitter=False) - 0.5)
+        solidity = self.grid.sample(take(rays, crossing[rows]).at(middles[rows, columns, None] + offsets))
+        optical_depth = near.new_zeros(len(crossing), steps, STRIDE)
+        optical_depth[rows, columns] = _optical_depth(solidity, self.grid.cell)
+        weights = stopping_weights(optical_depth.flatten(1))
+
+        opacity = weights.sum(-1)
+        visible = (opacity > 0.02).nonzero()[:, 0]
+        crossing, opacity = crossing[visible], opacity[visible]
+        stops = near[crossing, None] + steps * step * invert_histogram(
+            weights[visible], strata(opacity, STOPS, jitter=False)
+        )
+        seen = appearance(take(rays, crossing).at(stops).flatten(0, 1))
+        seen = map_tensors(lambda values: values.unflatten(0, stops.shape).mean(1), seen)
+        found = Rendering(seen, opacity, stops[:, 0])
+        return map_tensors(
+            lambda values: values.new_zeros(len(near), *values.shape[1:]).index_copy_(0, crossing, values), found
+        )
+
+    def _cross_box(self, rays: Rays) -> tuple[Float[Tensor, " rays"], Float[Tensor, " rays"]]:
+        inverse = 1 / (rays.directions + 1e-12)
+        low = (self.grid.corner - rays.origins) * inverse
+        high = low + self.extent * inverse
+        return low.minimum(high).amax(-1).clamp(min=0), low.maximum(high).amin(-1)
+
+    def _is_busy(self, rays: Rays, distances: Float[Tensor, "rays steps"]) -> Tensor:
+        block = 2 * self.grid.cell
+        starts, directions = (rays.origins - self.grid.corner) / block, rays.directions / block
+        index = torch.zeros_like(distances)
+        for axis, size in enumerate(self.busy.shape):
+            position = torch.addcmul(starts[:, axis, None], directions[:, axis, None], distances)
+            index = position.clamp_(0, size - 1).floor_().add_(index, alpha=size)
+        return self.busy.flatten()[index.long()]
+
+
+def _optical_depth(solidity: Tensor, length: float) -> Tensor:
+    return (F.softplus(solidity) - math.log1p(math.exp(FAINT))).clamp(min=0) * (length / UNIT_LENGTH)

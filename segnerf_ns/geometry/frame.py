@@ -1,0 +1,88 @@
+"""Find the object's own frame from what each camera makes of it."""
+
+import math
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from segnerf_ns.geometry.projection import Pinhole, cast_rays, project, projection_matrix
+
+RANGE_TRUST = 0.05  # how much a guessed distance counts beside a guessed direction
+
+
+class Bearing(NamedTuple):
+    """How an object stands before a camera."""
+
+    up: Float[Tensor, "*batch 3"]
+    """The object's up axis in the camera's frame."""
+    centre: Float[Tensor, "*batch 2"]
+    """The image coordinates of its centre."""
+    distance: Float[Tensor, " *batch"]
+    """To its centre, in radii."""
+    heading: Float[Tensor, "*batch terms"]
+    """Fourier terms of the log-likelihood of the camera's heading, which has several peaks if a table does."""
+
+
+def true_bearing(camera: Pinhole) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """The up, centre, distance and heading angle of a camera that is in the object's frame."""
+    centre, _ = project(projection_matrix(camera), camera.pose.new_zeros(1, 3))
+    return camera.rotation[..., 2, :], centre[..., 0, :], camera.position.norm(dim=-1), heading_of(camera.rotation)
+
+
+def heading_of(rotation: Float[Tensor, "*batch 3 3"]) -> Float[Tensor, " *batch"]:
+    # The camera's right axis, unlike its view axis, still has a heading when it looks straight down.
+    return torch.atan2(rotation[..., 1, 0], rotation[..., 0, 0])
+
+
+def heading_score(terms: Float[Tensor, "*batch terms"], angles: Float[Tensor, "*#batch n"]) -> Tensor:
+    phases = angles[..., None] * torch.arange(1, terms.shape[-1] // 2 + 1, device=terms.device)
+    return (torch.cat([phases.cos(), phases.sin()], dim=-1) * terms[..., None, :]).sum(-1)
+
+
+def full_turn(steps: int, device: torch.device) -> Float[Tensor, " steps"]:
+    return torch.arange(steps, device=device) * (2 * math.pi / steps)
+
+
+def fit_frame(cameras: Pinhole, bearings: Bearing, lone_distance: float | None = None) -> Float[Tensor, "4 4"]:
+    """The similarity from the cameras' frame to the object's that best agrees with every bearing.
+
+    Cameras at a single place cannot tell size from distance; the object is then put at `lone_distance`.
+    """
+    rotation = _fit_rotation(cameras.rotation, bearings)
+    centre, radius = _fit_sphere(cameras, bearings, lone_distance)
+    similarity = torch.eye(4, device=rotation.device)
+    similarity[:3, :3] = rotation / radius
+    similarity[:3, 3] = -rotation @ centre / radius
+    return similarity
+
+
+def _fit_rotation(rotations: Float[Tensor, "views 3 3"], bearings: Bearing) -> Float[Tensor, "3 3"]:
+    up = F.normalize((rotations @ bearings.up[..., None]).sum(0)[:, 0], dim=0)
+    forward = F.normalize(torch.linalg.cross(up, rotations[0, :, 0]), dim=0)
+    level = torch.stack([torch.linalg.cross(forward, up), forward, up])
+
+    turns = full_turn(720, up.device)
+    best = turns[heading_score(bearings.heading, heading_of(level @ rotations)[:, None] + turns).sum(0).argmax()]
+    cos, sin = best.cos(), best.sin()
+    return torch.stack([cos * level[0] - sin * level[1], sin * level[0] + cos * level[1], up])
+
+
+def _fit_sphere(cameras: Pinhole, bearings: Bearing, lone_distance: float | None) -> tuple[Tensor, Tensor]:
+    """Least squares on centre = position + radius * distance * direction, for every camera."""
+    directions = cast_rays(cameras, bearings.centre[:, None]).directions[:, 0]
+    offsets = directions * bearings.distance[:, None]
+    middle = cameras.position.mean(0)
+    baseline = (cameras.position - middle).norm()
+    if baseline > 1e-5 * middle.norm():
+        eye = torch.eye(3, device=middle.device).expand(len(offsets), 3, 3)
+        trust = eye - (1 - RANGE_TRUST) * directions[:, :, None] * directions[:, None, :]
+        system = (trust @ torch.cat([eye, -offsets[..., None]], dim=-1)).flatten(0, 1)
+        known = (trust @ (cameras.position - middle)[..., None]).flatten()
+        solution = torch.linalg.pinv(system) @ known
+        if solution[3] > 0:
+            return middle + solution[:3], solution[3]
+    radius = (lone_distance or bearings.distance[0]) / bearings.distance[0]
+    return cameras.position[0] + radius * offsets[0], radius

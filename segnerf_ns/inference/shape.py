@@ -1,0 +1,108 @@
+"""A reconstructed object."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+import trimesh
+from jaxtyping import Bool, Float, Int
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from segnerf_ns.errors import InputError
+from segnerf_ns.fields.base import Appearance, Field, Rendering
+from segnerf_ns.geometry.projection import Rays, cast_rays, pixel_centres, transform_points, transform_rays
+from segnerf_ns.geometry.surface import extract_surface
+from segnerf_ns.inference.camera import as_cameras
+from segnerf_ns.palette import part_colours
+
+MAX_RESOLUTION = 512
+MAX_PIXELS = 4096 * 4096
+
+
+class Picture(NamedTuple):
+    colour: Float[np.ndarray, "height width 3"]
+    """In [0, 1], on white."""
+    depth: Float[np.ndarray, "height width"]
+    """Along the camera's axis, and 0 on the background."""
+    labels: Int[np.ndarray, "height width"]
+    """0 on the background, as on "other" parts; `mask` tells the two apart."""
+
+    @property
+    def mask(self) -> Bool[np.ndarray, "height width"]:
+        return self.depth > 0
+
+
+class Shape:
+    """Everything that goes in or comes out is in the frame of the cameras from which the shape was made."""
+
+    def __init__(self, field: Field, classes: tuple[str, ...], to_object: Float[Tensor, "4 4"]) -> None:
+        self.field = field
+        self.classes = classes
+        """Names of labels 1..K. Label 0 is "other"."""
+        self.to_object = to_object
+        """The similarity into the object's own frame, where it stands upright in the unit sphere."""
+
+    def segment(self, points: ArrayLike, *, other: bool = True) -> Int[np.ndarray, " n"]:
+        """A label for each point. Without `other`, every point gets one of the named classes."""
+        return _labels(self.appearance(points), other)
+
+    @torch.no_grad()
+    def appearance(self, points: ArrayLike) -> Appearance:
+        located = torch.as_tensor(points if isinstance(points, Tensor) else np.array(points)).to(self.to_object)
+        if located.ndim != 2 or located.shape[1] != 3 or not located.isfinite().all():
+            raise InputError(f"points must be finite numbers of shape (n, 3); these have shape {tuple(located.shape)}")
+        return self.field.appearance(transform_points(self.to_object, located))
+
+    @torch.no_grad()
+    def trace(self, rays: Rays) -> Rendering:
+        rendering = self.field.render(transform_rays(self.to_object, rays))
+        return rendering._replace(distance=rendering.distance / self.to_object[:3, 0].norm())
+
+    def render(self, camera: Any, *, other: bool = True) -> Picture:
+        """What a `Camera`, or one of nerfstudio's `Cameras`, sees."""
+        (camera,) = as_cameras(camera)
+        height, width = camera.size
+        if height * width > MAX_PIXELS:
+            raise InputError(f"cannot render {width} x {height} pixels; the limit is {MAX_PIXELS:,}")
+        pinhole = camera.as_pinhole()
+        pinhole = pinhole._make(tensor.to(self.to_object) for tensor in pinhole)
+        rays = cast_rays(pinhole, pixel_centres(height, width, self.to_object.device))
+        rendering = self.trace(rays)
+        solid = rendering.opacity > 0.5
+        depth = solid * rendering.distance * -(rays.directions @ pinhole.rotation[:, 2])
+        labels = np.zeros(height * width, np.int64)
+        labels[solid.numpy(force=True)] = _labels(
+            rendering.appearance._make(x[solid] for x in rendering.appearance), other
+        )
+        colour = rendering.on_white().clamp(0, 1).numpy(force=True)
+        return Picture(
+            colour.reshape(height, width, 3), depth.view(height, width).numpy(force=True), labels.reshape(height, width)
+        )
+
+    @torch.no_grad()
+    def mesh(self, *, resolution: int = 128) -> trimesh.Trimesh:
+        """The surface in part colours, with the vertex attributes of `label_mesh`. It is empty if nothing is solid."""
+        if not 32 <= resolution <= MAX_RESOLUTION:
+            raise InputError(f"the resolution must be from 32 to {MAX_RESOLUTION}, not {resolution}")
+        vertices, faces = extract_surface(self.field.grid(resolution))
+        return self.label_mesh(transform_points(self.to_object.inverse(), vertices).numpy(force=True), faces)
+
+    def label_mesh(self, vertices: Float[np.ndarray, "n 3"], faces: Int[np.ndarray, "faces 3"]) -> trimesh.Trimesh:
+        """A mesh in part colours, whose vertices have a `label` and their own `colour`."""
+        appearance = self.appearance(vertices)
+        labels = _labels(appearance, other=True)
+        colours = (255 * appearance.colour.clamp(0, 1)).round().byte().numpy(force=True)
+        return trimesh.Trimesh(
+            vertices,
+            faces,
+            vertex_colors=part_colours(len(self.classes))[labels],
+            vertex_attributes={"label": labels, "colour": colours},
+            metadata={"classes": self.classes},
+            process=False,
+        )
+
+
+def _labels(appearance: Appearance, other: bool) -> Int[np.ndarray, " n"]:
+    first = 0 if other or appearance.logits.shape[-1] == 1 else 1
+    return appearance.logits[:, first:].numpy(force=True).argmax(-1) + first
