@@ -31,7 +31,7 @@ def main(
         found.jobs,
         found.classes,
         rendering,
-        source={"path": str(source.resolve())} | found.source,
+        source={"path": str(source.resolve()), "split": options.split} | found.source,
         workers=workers,
         notes=found.notes,
         skipped=found.skipped,

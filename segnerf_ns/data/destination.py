@@ -15,7 +15,7 @@ from segnerf_ns.errors import InputError
 from segnerf_ns.shapes.files import children, read_json
 
 BLOCK = 4096
-BYTES_PER_PIXEL = (0.55, 0.04, 0.04, 0.35)  # of each layer, measured on PartNet's chairs
+BYTES_PER_PIXEL = (0.41, 0.045, 0.045, 0.29)  # of each layer, measured on PartNet's chairs
 BYTES_PER_OBJECT = 260_000  # points.ply and five folders
 
 

@@ -12,6 +12,7 @@ from segnerf_ns.errors import InputError, reading
 from segnerf_ns.shapes.render import BACKGROUND, View
 
 OPENCV_AXES = np.diag([1.0, -1.0, -1.0])  # to and from OpenGL's
+NO_MAP = np.empty(0, np.float32)  # cv2.remap's second map, when the first holds both x and y
 MOST_SUBSAMPLES = 8  # along each side of a pixel
 
 
@@ -38,7 +39,9 @@ class Frame:
         """
         with reading(self.image, "an image"), Image.open(self.image) as image:
             rgba = np.array(image.convert("RGBA"))
-        labels, instances = (path and self._fitted(path, read_ids(path)) for path in (self.labels, self.instances))
+        labels, instances = (
+            self._fitted(path, read_ids(path)) if path else None for path in (self.labels, self.instances)
+        )
         if self.mask:
             rgba[..., 3] = 255 * self._fitted(self.mask, _read_mask(self.mask))
         elif rgba[..., 3].min() == 255 and labels is not None:
@@ -63,7 +66,7 @@ class Frame:
         fine = int(np.clip(np.ceil(self.intrinsics[0] / intrinsics[0] - 0.01), 1, MOST_SUBSAMPLES))
         weighted = view.rgba * solid[..., None]
         weighted[..., 3] = 255 * solid
-        samples = cv2.remap(weighted, self._lookup(pose, intrinsics, size, fine), None, cv2.INTER_LINEAR)
+        samples = cv2.remap(weighted, self._lookup(pose, intrinsics, size, fine), NO_MAP, cv2.INTER_LINEAR)
         mean = cv2.resize(samples.astype(np.float32), size[::-1], interpolation=cv2.INTER_AREA)
         rgba = np.clip(255 * mean / np.maximum(mean[..., 3:], 1e-3) + 0.5, 0, 255).astype(np.uint8)
         rgba[..., 3] = 255
@@ -119,4 +122,4 @@ def _camera_matrix(intrinsics: Float[np.ndarray, "4"]) -> Float[np.ndarray, "3 3
 
 
 def _nearest(image: np.ndarray, lookup: Float[np.ndarray, "height width 2"]) -> Int[np.ndarray, "height width"]:
-    return cv2.remap(image.astype(np.int32), lookup, None, cv2.INTER_NEAREST)
+    return cv2.remap(image.astype(np.int32), lookup, NO_MAP, cv2.INTER_NEAREST)

@@ -22,7 +22,8 @@ class Silhouette(NamedTuple):
     intrinsics: Float[np.ndarray, "4"]
 
     def rays(self) -> Float[np.ndarray, "n 3"]:
-        rays = pixel_directions(self.intrinsics, self.mask.shape)[self.mask] @ self.pose[:3, :3].T
+        height, width = self.mask.shape
+        rays = pixel_directions(self.intrinsics, (height, width))[self.mask] @ self.pose[:3, :3].T
         return rays / np.linalg.norm(rays, axis=1, keepdims=True)
 
 

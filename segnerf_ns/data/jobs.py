@@ -13,7 +13,7 @@ from jaxtyping import Float
 from segnerf_ns.data.dataset import INTRINSICS, view_file
 from segnerf_ns.data.images import DEPTH_UNITS, write_png
 from segnerf_ns.data.ply import write_ply
-from segnerf_ns.errors import InputError
+from segnerf_ns.errors import InputError, reading
 from segnerf_ns.geometry.viewpoints import DEFAULT_FOV, framing_distance, look_at_origin, pinhole, scattered, spiral
 from segnerf_ns.shapes.lighting import random_lights
 from segnerf_ns.shapes.part import Part
@@ -86,7 +86,7 @@ class ShapeJob:
     turn: Float[np.ndarray, "3 3"] | None = None
     """The rotation to the object's frame, if the parts are not in it."""
     files: tuple[Path, ...] = ()
-    """The files that a user may edit between runs."""
+    """The files that a user may edit between runs. Errors name the first."""
 
     def stamp(self) -> str:
         return digest([self.split, self.fov, None if self.turn is None else self.turn.tolist()], self.files)
@@ -98,7 +98,9 @@ class ShapeJob:
         # A stream for each use, so that a shape looks the same whatever its split and number of views.
         seeds = np.random.SeedSequence([rendering.seed, int(digest(self.name), 16)]).spawn(4)
         paint, light, place, scatter = map(np.random.default_rng, seeds)
-        surface = build_surface(self.load(), classes, paint, self.turn)
+        parts = self.load()
+        with reading(self.files[0] if self.files else Path(self.name), "a shape"):
+            surface = build_surface(parts, classes, paint, self.turn)
         fov, count = self.fov or rendering.fov, self.view_count(rendering)
         angles = scattered(count, place, rendering.train_elevations) if self.split == "train" else spiral(count)
         poses, intrinsics = look_at_origin(*angles, framing_distance(fov)), pinhole(fov, rendering.size)

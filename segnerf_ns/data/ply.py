@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
-from plyfile import PlyData, PlyElement
+from plyfile import PlyData, PlyElement, PlyListProperty
 
 from segnerf_ns.atomic import staged
 from segnerf_ns.errors import reading
@@ -48,7 +48,7 @@ def write_ply(
         rows = np.zeros(len(faces), [("count", "u1"), ("vertex_indices", "<i4", 3)])
         rows["count"], rows["vertex_indices"] = 3, faces
         tables["face"] = rows
-        elements.append(PlyElement.describe(rows[["vertex_indices"]], "face"))
+        elements.append(PlyElement("face", [PlyListProperty("vertex_indices", "u1", "i4")], len(faces)))
     header = PlyData(elements, byte_order="<", comments=class_comments(classes)).header
     with staged(path) as file:
         # plyfile would write the faces one at a time.

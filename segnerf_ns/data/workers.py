@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor, as_completed
+from concurrent.futures import CancelledError, ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from typing import TypeVar
@@ -81,5 +81,7 @@ def _on_dask(function: Callable[[Task], Result], tasks: Sequence[Task], address:
         try:
             for future in distributed.as_completed(client.map(function, tasks, pure=False), loop=client.loop):
                 yield future.result()
+        except CancelledError as error:
+            raise InputError(f"--dask {address}: the scheduler dropped the work. {RESUME}") from error
         except distributed.KilledWorker as error:
             raise InputError(f"Dask's workers keep dying, perhaps for lack of memory. {RESUME}") from error

@@ -38,7 +38,7 @@ def into_unit_sphere(points: Float[np.ndarray, "n 3"], turn: Float[np.ndarray, "
     centre = (turned.min(0) + turned.max(0)) / 2
     radius = np.linalg.norm(turned - centre, axis=1).max()
     if not 0 < radius < np.inf:
-        raise InputError("its coordinates are all the same, or not all finite")
+        raise ValueError("its coordinates are all the same, or not all finite")
     matrix = np.eye(4)
     matrix[:3] = np.column_stack([turn, -centre]) / radius
     return matrix

@@ -1,6 +1,7 @@
 """Class lists and .seg files."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -46,6 +47,20 @@ def read_seg(path: Path) -> Int[np.ndarray, " faces"]:
         if (wrong := ~(np.abs(labels) < 2**31) | (labels != labels.round())).any():
             raise ValueError(f"label {wrong.argmax() + 1} is {words[wrong.argmax()]}")
     return labels.astype(np.int64)
+
+
+def check_numbering(listed: Path, count: int, used: Iterable[set[int]]) -> None:
+    """Refuse labels 0..K-1 for K classes: they may count from 0, or may mean "other" and lack the last class."""
+    zero = False
+    for numbers in used:
+        if count in numbers:
+            return
+        zero |= 0 in numbers
+    if zero:
+        raise InputError(
+            f"{listed}: names {count} classes, and the labels seen include 0 but not {count}. "
+            'Give --first-label 0 if 0 is the first class, or --first-label 1 if 0 means "other"'
+        )
 
 
 def numbered_classes(count: int) -> tuple[str, ...]:

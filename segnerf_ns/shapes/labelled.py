@@ -15,7 +15,7 @@ from segnerf_ns.shapes.part import Part
 from segnerf_ns.shapes.soup import Soup
 from segnerf_ns.shapes.triangles import islands
 
-COPY_NUMBER = re.compile(r"([\s._-]*\d+|\s*\(\d+\))+$")  # leg_2, Leg.001, leg (3)
+COPY_NUMBER = re.compile(r"[\s._(-]*\d[\d\s._()-]*$")  # leg_2, Leg.001, leg (3)
 UNNAMED = {"", "default", "(null)", "off", "other", "world", "geometry", "mesh", "node", "object", "group"}
 MOST_ISLANDS = 256  # a label in more bits than this is loose triangles, not instances
 
@@ -42,8 +42,8 @@ class LabelledMesh:
         if soup.labels is not None:
             return list(self._numbered_parts(soup, soup.labels + 1 - first_label, classes))
         known = {class_key(name): name for name in classes}
-        names = [_class_of(group, known) for group in soup.groups]
-        if not any(names):
+        names = [listed_class(group, known) for group in soup.groups]
+        if soup.group_ids is None or not any(names):
             found = ", ".join(sorted({group[0] for group in soup.groups if group})[:8]) or "none"
             raise InputError(
                 f"{self.path}: has no labels: no {self.path.stem}.seg beside it, no `label` property, "
@@ -77,7 +77,8 @@ def group_class(group: Sequence[str]) -> str | None:
     return next((key for key in keys if key not in UNNAMED), None)
 
 
-def _class_of(group: Sequence[str], known: dict[str, str]) -> str | None:
+def listed_class(group: Sequence[str], known: dict[str, str]) -> str | None:
+    """The class, among those known by their keys, after which a group or something that contains it is named."""
     keys = (class_key(form) for name in group for form in (name, COPY_NUMBER.sub("", name)))
     return next((known[key] for key in keys if key in known), None)
 

@@ -10,6 +10,7 @@ from segnerf_ns.shapes.triangles import unit
 
 DARKEST_ALBEDO = 0.08  # real black paint still shows its shape
 EXPOSURE = 1.1
+KNEE, BRIGHTEST = 0.7, 0.97  # highlights roll off, so that white paint shows against the white background
 
 
 @dataclass(frozen=True)
@@ -46,4 +47,6 @@ def shade(
     # The floor keeps the power clear of denormal numbers, which are slow.
     highlights = np.maximum(unit(mirrored) @ lights.directions.T, 0.3) ** (6 + 40 * gloss[:, None])
     specular = gloss[:, None] * (highlights @ lights.colours)
-    return np.clip(EXPOSURE * (DARKEST_ALBEDO + (1 - DARKEST_ALBEDO) * albedo) * diffuse + specular, 0, 1)
+    light = EXPOSURE * (DARKEST_ALBEDO + (1 - DARKEST_ALBEDO) * albedo) * diffuse + specular
+    excess = np.maximum(light - KNEE, 0)
+    return np.clip(light, 0, KNEE) + excess / (1 + excess / (BRIGHTEST - KNEE))

@@ -74,7 +74,7 @@ class Stats:
 
     def listings(self) -> dict[str, Listing]:
         """Every annotation that is in an official split, by its id."""
-        listings = {}
+        listings: dict[str, Listing] = {}
         for path in children(self.folder / SPLITS):
             if path.suffix.lower() == ".json":
                 with reading(path, "a split"):

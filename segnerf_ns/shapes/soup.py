@@ -28,6 +28,9 @@ class Soup:
     classes: tuple[str, ...] = ()
     """Names of labels 1..K, if the file gives them."""
 
+    def used_groups(self) -> list[tuple[str, ...]]:
+        return [] if self.group_ids is None else [self.groups[group] for group in np.unique(self.group_ids)]
+
     def pieces(self, chosen: Bool[np.ndarray, " faces"] | Int[np.ndarray, " n"] | None = None) -> tuple[Piece, ...]:
         """The chosen faces, or all, split by material."""
         faces = np.arange(len(self.corners))[slice(None) if chosen is None else chosen]

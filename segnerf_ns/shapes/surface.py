@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from segnerf_ns.errors import InputError
 from segnerf_ns.shapes.frame import into_unit_sphere, transformed
 from segnerf_ns.shapes.materials import Material, random_material
 from segnerf_ns.shapes.part import Part, Piece
@@ -49,7 +48,7 @@ def build_surface(
     """Move the parts into the unit sphere. Instances count from 1, and all bare pieces get one random material."""
     pieces = [piece for part in parts for piece in part.pieces]
     if not any(len(piece.faces) for piece in pieces):
-        raise InputError("it has no faces")
+        raise ValueError("it has no faces")
     corners = np.concatenate([piece.vertices[piece.faces] for piece in pieces]).astype(np.float64)
     source_to_object = into_unit_sphere(corners.reshape(-1, 3), np.eye(3) if turn is None else turn)
     vertices, faces = weld(transformed(corners, source_to_object))
@@ -84,7 +83,7 @@ def _pair_up(
     order = np.lexsort((flipped, *faces.T))
     order = order[area_vectors(vertices[faces]).any(1)[order]]
     if not len(order):
-        raise InputError("its faces have no area")
+        raise ValueError("its faces have no area")
     first = np.flatnonzero(np.diff(faces[order], axis=0, prepend=-1).any(1))
     last = np.append(first[1:], len(order)) - 1
     return faces[order[first]], np.stack([order[first], order[last]], 1)

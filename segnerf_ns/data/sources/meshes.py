@@ -10,15 +10,22 @@ import numpy as np
 
 from segnerf_ns.data.jobs import ShapeJob, digest
 from segnerf_ns.data.sources.collection import Collection, SourceOptions, name_and_split
-from segnerf_ns.errors import InputError
+from segnerf_ns.errors import InputError, reading
 from segnerf_ns.shapes.files import find
 from segnerf_ns.shapes.formats import READERS, read_mesh
 from segnerf_ns.shapes.frame import Axis, guess_front, into_unit_sphere, transformed, upright
-from segnerf_ns.shapes.label_files import MOST_CLASSES, numbered_classes, read_classes, read_seg
-from segnerf_ns.shapes.labelled import LabelledMesh, group_class
+from segnerf_ns.shapes.label_files import (
+    MOST_CLASSES,
+    check_numbering,
+    class_key,
+    numbered_classes,
+    read_classes,
+    read_seg,
+)
+from segnerf_ns.shapes.labelled import LabelledMesh, group_class, listed_class
 from segnerf_ns.shapes.triangles import sample_triangles
 
-FRONT_SAMPLE = 24  # shapes
+FRONT_SAMPLE, LABEL_SAMPLE = 24, 100  # shapes
 
 
 def find_meshes(files: Sequence[Path]) -> list[LabelledMesh]:
@@ -41,10 +48,11 @@ def mesh_collection(root: Path, meshes: Sequence[LabelledMesh], options: SourceO
     listed = options.classes or find(root, "classes.txt")
     first_label = 1 if options.first_label is None else options.first_label
     classes = read_classes(listed) if listed else _found_classes(root, meshes, first_label)
+    shuffled = sorted(meshes, key=lambda mesh: digest(mesh.path.stem))
     if listed and options.first_label is None:
-        _refuse_unclear_numbering(listed, meshes, len(classes))
+        check_numbering(listed, len(classes), (numbers for numbers, _ in _survey(shuffled[:LABEL_SAMPLE])))
     up = options.up or "+Y"
-    front = _guess_front(meshes, up) if options.front == "auto" else options.front
+    front = _guess_front(shuffled[:FRONT_SAMPLE], up) if options.front == "auto" else options.front
     turn = upright(up, front)
     stems = Counter(mesh.path.with_suffix("") for mesh in meshes)
     paths = [mesh.path if stems[mesh.path.with_suffix("")] > 1 else mesh.path.with_suffix("") for mesh in meshes]
@@ -60,7 +68,10 @@ def mesh_collection(root: Path, meshes: Sequence[LabelledMesh], options: SourceO
         for mesh, (name, split) in zip(meshes, places, strict=True)
     ]
     source = {"kind": "meshes", "up": up, "front": front, "first_label": first_label, "recolour": options.recolour}
-    return Collection(jobs, classes, source, f"{len(jobs)} meshes, {options.describe_axes(up, front)}")
+    summary = f"{len(jobs)} meshes, {options.describe_axes(up, front)}"
+    if listed and (unlisted := _unlisted_names(shuffled[:LABEL_SAMPLE], classes)):
+        summary += f'\nGroups that {listed.name} does not name count as "other": {", ".join(unlisted[:20])}'
+    return Collection(jobs, classes, source, summary)
 
 
 def _survey(meshes: Sequence[LabelledMesh]) -> Iterator[tuple[set[int], tuple[str, ...]]]:
@@ -70,7 +81,7 @@ def _survey(meshes: Sequence[LabelledMesh]) -> Iterator[tuple[set[int], tuple[st
             if mesh.seg:
                 yield set(np.unique(read_seg(mesh.seg)).tolist()), ()
             elif (soup := read_mesh(mesh.path)).labels is None:
-                names = {group_class(soup.groups[group]) for group in np.unique(soup.group_ids)} if soup.groups else ()
+                names = {group_class(group) for group in soup.used_groups()}
                 yield set(), tuple(sorted(filter(None, names)))
             else:
                 yield (set(), soup.classes) if soup.classes else (set(np.unique(soup.labels).tolist()), ())
@@ -87,25 +98,21 @@ def _found_classes(root: Path, meshes: Sequence[LabelledMesh], first_label: int)
     return tuple(names) or numbered_classes(highest)
 
 
-def _refuse_unclear_numbering(listed: Path, meshes: Sequence[LabelledMesh], count: int) -> None:
-    """Labels 0..K-1 for K classes may count from 0, or may mean "other" and lack the last class."""
-    zero = False
-    for numbers, _ in _survey(meshes):
-        if count in numbers:
-            return
-        zero |= 0 in numbers
-    if zero:
-        raise InputError(
-            f"{listed}: names {count} classes, and the labels include 0 but never {count}. "
-            'Give --first-label 0 if 0 is the first class, or --first-label 1 if 0 means "other"'
-        )
+def _unlisted_names(meshes: Sequence[LabelledMesh], classes: Sequence[str]) -> list[str]:
+    known, names = {class_key(name): name for name in classes}, set()
+    for mesh in meshes:
+        with suppress(InputError):
+            if not mesh.seg and (soup := read_mesh(mesh.path)).labels is None:
+                names |= {group_class(group) for group in soup.used_groups() if not listed_class(group, known)}
+    return sorted(filter(None, names))
 
 
 def _guess_front(meshes: Sequence[LabelledMesh], up: Axis) -> Axis:
     clouds = []
-    for mesh in sorted(meshes, key=lambda mesh: digest(mesh.path.stem))[:FRONT_SAMPLE]:
+    for mesh in meshes:
         with suppress(InputError):
             corners = read_mesh(mesh.path).corners
-            corners = transformed(corners, into_unit_sphere(corners.reshape(-1, 3), np.eye(3)))
+            with reading(mesh.path, "a shape"):
+                corners = transformed(corners, into_unit_sphere(corners.reshape(-1, 3), np.eye(3)))
             clouds.append(sample_triangles(corners, 2000, np.random.default_rng(0))[0])
     return guess_front(clouds, up)

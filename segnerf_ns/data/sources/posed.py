@@ -19,10 +19,10 @@ from segnerf_ns.errors import InputError, reading
 from segnerf_ns.geometry.viewpoints import look_at_origin, pinhole
 from segnerf_ns.shapes.files import children, find, walk
 from segnerf_ns.shapes.frame import guess_front, into_unit_sphere, transformed, upright
-from segnerf_ns.shapes.label_files import MOST_CLASSES, numbered_classes, read_classes
+from segnerf_ns.shapes.label_files import MOST_CLASSES, check_numbering, numbered_classes, read_classes
 from segnerf_ns.shapes.render import View
 
-FRONT_SAMPLE = 8  # objects
+SAMPLE = 12  # objects from which the front and the numbering of labels are judged
 WIDEST_FOV = 120  # for a camera so close that the unit sphere cannot fit
 
 
@@ -96,8 +96,11 @@ def posed_collection(root: Path, folders: Sequence[Path], options: SourceOptions
     listed = options.classes or find(root, "classes.txt")
     first_label = 1 if options.first_label is None else options.first_label
     classes = read_classes(listed) if listed else _found_classes(root, folders, first_label)
+    sample = sorted(folders, key=lambda folder: digest(folder.name))[:SAMPLE]
+    if listed and options.first_label is None:
+        check_numbering(listed, len(classes), _labels_used(sample))
     up = options.up or "+Z"
-    front = guess_front(list(_sample_clouds(folders)), up) if options.front == "auto" else options.front
+    front = guess_front(list(_clouds(sample)), up) if options.front == "auto" else options.front
     places = name_and_split(
         [Path(root.name) if each == root else each.relative_to(root) for each in folders], options.split
     )
@@ -115,11 +118,19 @@ def _hull(folder: Path, capture: Capture) -> Float[np.ndarray, "n 3"]:
         return visual_hull(capture.frames)
 
 
-def _sample_clouds(folders: Sequence[Path]) -> Iterator[Float[np.ndarray, "n 3"]]:
-    for folder in sorted(folders, key=lambda folder: digest(folder.name))[:FRONT_SAMPLE]:
+def _clouds(folders: Sequence[Path]) -> Iterator[Float[np.ndarray, "n 3"]]:
+    for folder in folders:
         with suppress(InputError):  # a broken object is reported when its turn comes
             points = _hull(folder, read_capture(folder))
             yield transformed(points, into_unit_sphere(points, np.eye(3)))
+
+
+def _labels_used(folders: Sequence[Path]) -> Iterator[set[int]]:
+    for folder in folders:
+        with suppress(InputError):
+            for view in (frame.read() for frame in read_capture(folder).frames if frame.labels):
+                assert view.labels is not None
+                yield set(np.unique(view.labels[view.rgba[..., 3] > 127]).tolist())
 
 
 def _found_classes(root: Path, folders: Sequence[Path], first_label: int) -> tuple[str, ...]:

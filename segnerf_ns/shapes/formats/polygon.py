@@ -17,8 +17,8 @@ LABEL_NAMES = ("label", "class", "class_id", "part", "part_id", "segment", "cate
 
 
 def class_comments(classes: Sequence[str]) -> list[str]:
-    """A header is ASCII with one comment a line, so anything else in a name is percent-encoded."""
-    return [f"label {label} {quote(name, safe='/ ')}" for label, name in enumerate(["other", *classes])]
+    """A header is ASCII with one comment a line, so names are percent-encoded."""
+    return [f"label {label} {quote(name, safe='/')}" for label, name in enumerate(["other", *classes])]
 
 
 def named_classes(ply: PlyData) -> tuple[str, ...]:
