@@ -1,6 +1,7 @@
-"""One colour for each part label, the same in every picture and file."""
+"""One colour and one short name for each part label, the same in every picture and file."""
 
 import colorsys
+from collections.abc import Sequence
 
 import numpy as np
 from jaxtyping import UInt8
@@ -17,3 +18,14 @@ def part_colours(count: int) -> UInt8[np.ndarray, "labels 3"]:
         for index in range(count)
     ]
     return np.vstack([OTHER, 255 * np.reshape(colours, (-1, 3))]).astype(np.uint8)
+
+
+def short_names(classes: Sequence[str]) -> list[str]:
+    """Names of labels 0..K: the least of each class's path that tells it from the others."""
+    paths = [name.split("/") for name in classes]
+
+    def shortest(path: list[str]) -> str:
+        unique = (n for n in range(1, len(path)) if sum(other[-n:] == path[-n:] for other in paths) == 1)
+        return "/".join(path[-next(unique, len(path)) :])
+
+    return ["other", *map(shortest, paths)]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import torch
@@ -84,6 +85,12 @@ class Network(nn.Module, ABC):
     def bearings(self, sources: Sources) -> tuple[Pinhole, Bearing] | None:
         """How the object stands before each camera, once that is aimed at it. None if the method cannot tell."""
         return None
+
+
+@dataclass
+class NetworkConfig(ABC):
+    @abstractmethod
+    def build(self, class_count: int) -> Network: ...
 
 
 def in_chunks(function: Callable[[Inputs], Outputs], inputs: Inputs, size: int) -> Outputs:

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+from segnerf_ns.fields.base import Network, NetworkConfig
+
 
 @dataclass
-class FastConfig:
+class FastConfig(NetworkConfig):
     image_size: int = 96
     """Each source is cropped to its object and resampled to this many pixels a side; a multiple of 16."""
     encoder_blocks: tuple[int, int, int] = (1, 1, 1)
@@ -25,3 +27,8 @@ class FastConfig:
     """The share of training objects whose frame is a little off, as an estimated one is."""
     photo_noise: float = 0.0
     """The share of training sources given a rough mask and a camera's blur and noise."""
+
+    def build(self, class_count: int) -> Network:
+        from segnerf_ns.fields.fast.network import FastNetwork  # which imports this module
+
+        return FastNetwork(self, class_count)

@@ -1,0 +1,60 @@
+"""A model in one safetensors file, which holds its classes and settings too and runs no code when loaded."""
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save
+
+from segnerf_ns.atomic import staged
+from segnerf_ns.errors import InputError, reading
+from segnerf_ns.fields.base import Network, NetworkConfig
+from segnerf_ns.fields.presets import NETWORKS
+
+FORMAT_VERSION = 1
+RUN_MODEL = "model.safetensors"
+"""What training keeps beside a run's config.yml."""
+
+
+class PackedModel(NamedTuple):
+    network: Network
+    config: NetworkConfig
+    classes: tuple[str, ...]
+
+
+def write_packed(path: Path, model: PackedModel, *, half: bool = False) -> None:
+    description = {
+        "format_version": FORMAT_VERSION,
+        "network": next(name for name, kind in NETWORKS.items() if kind is type(model.config)),
+        "settings": dataclasses.asdict(model.config),
+        "classes": model.classes,
+    }
+    weights = {
+        name: (weight.half() if half and weight.is_floating_point() else weight).cpu().contiguous()
+        for name, weight in model.network.state_dict().items()
+    }
+    with staged(path) as file:
+        file.write_bytes(save(weights, {"segnerf": json.dumps(description)}))
+
+
+def read_packed(path: Path) -> PackedModel:
+    """Read a packed model, or the latest one of a run, given its folder or its config.yml."""
+    if path.is_dir() or (path.suffix.lower() in (".yml", ".yaml") and path.is_file()):
+        path = (path if path.is_dir() else path.parent) / RUN_MODEL
+    if not path.is_file():
+        raise InputError(f"{path}: no such model")
+    with reading(path, "a packed model"), safe_open(path, "pt") as file:
+        description = json.loads((file.metadata() or {})["segnerf"])
+        if (version := description["format_version"]) > FORMAT_VERSION:
+            raise InputError(
+                f"{path}: format version {version} is newer than this program's, {FORMAT_VERSION}; update segnerf-ns"
+            )
+        config = NETWORKS[description["network"]](**description["settings"])
+        classes = tuple(description["classes"])
+        with torch.random.fork_rng(devices=[]):
+            network = config.build(len(classes))
+        network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
+    return PackedModel(network.eval(), config, classes)
