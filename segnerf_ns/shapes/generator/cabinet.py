@@ -14,7 +14,7 @@ from segnerf_ns.shapes.generator.solids import box, sweep
 from segnerf_ns.shapes.part import Part
 
 CONTENTS: dict[str, dict[str, float]] = {
-    "cupboard": {"doors": 8, "drawers": 1, "shelves": 0.5, "panel": 0.6},
+    "cupboard": {"doors": 8, "drawers": 1, "shelves": 0.5, "panel": 0.3},
     "chest": {"drawers": 8, "shelves": 1},
     "bookcase": {"shelves": 10, "doors": 1},
     "mixed": {"doors": 3, "drawers": 3, "shelves": 3, "panel": 0.4},

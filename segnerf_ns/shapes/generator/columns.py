@@ -12,7 +12,7 @@ from segnerf_ns.shapes.generator.surfaces import Surface
 def add_casters(draft: Draft, mounts: list[Point], height: float) -> None:
     """Single or twin wheels below points at this height, each swivelled its own way or all alike."""
     dice = draft.dice
-    diameter, twin, scatter = height * dice.between(0.6, 0.8), dice.chance(0.5), dice.maybe(0.5, 1, 3)
+    diameter, twin, scatter = height * dice.between(0.62, 0.85), dice.chance(0.5), dice.maybe(0.5, 1, 3)
     tyre = np.array([0.8, 1, 1, 0.8])
     # PartNet has no class for a caster's yoke.
     stem = "caster/caster_stem" if dice.chance(0.65) else None
@@ -30,11 +30,11 @@ def add_casters(draft: Draft, mounts: list[Point], height: float) -> None:
 def star(draft: Draft, under: Surface, wheeled: float = 0.0) -> None:
     """Spokes round a column, with casters at the probability `wheeled`."""
     dice, top = draft.dice, under(0, 0.5)
-    casters = min(dice.maybe(wheeled, 0.1, 0.17), top[2] / 3)
+    casters = min(dice.maybe(wheeled, 0.11, 0.2), top[2] / 3)
     stock = Stock(dice.between(0.04, 0.1), dice.between(0.035, 0.09), dice.pick({0: 1, 0.5: 1, 1: 1.5}))
     tip_height = casters + stock.depth / 4
     hub = at_level(top, min(tip_height + dice.maybe(0.85, 0.02, 0.22), 0.7 * top[2]))
-    reach = dice.between(0.48, 0.7) * min(under.width, under.length, 1.2) + 0.05
+    reach = dice.between(0.52, 0.8) * min(under.width, under.length, 1.2) + 0.05
     count = dice.pick({5: 8, 4: 1, 6: 0.3} if casters else {4: 5, 5: 2, 3: 1.5})
     turn = dice.pick({0: 1, np.pi / count: 1, dice.between(0, np.pi): 0.7})
     droop, profile = dice.maybe(0.55, 0.5, 1), np.array([dice.between(1, 1.3), dice.between(0.55, 1)])
@@ -47,7 +47,7 @@ def star(draft: Draft, under: Surface, wheeled: float = 0.0) -> None:
     if casters:
         add_casters(draft, tips, casters)
 
-    diameter, foot = dice.between(0.06, 0.11), hub - min(dice.between(0.04, 0.1), hub[2]) * Z
+    diameter, foot = dice.between(0.065, 0.12), hub - min(dice.between(0.04, 0.1), hub[2]) * Z
     height = top[2] - foot[2]
     sleeve = lathe(foot, height * dice.between(0.25, 0.7), [diameter * dice.between(1.1, 1.7)] * 2)
     draft.add("star_leg_base/central_support", lathe(foot, height, [diameter] * 2), sleeve, role="base")

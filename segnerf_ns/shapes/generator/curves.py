@@ -7,7 +7,8 @@ import numpy as np
 from jaxtyping import Float
 
 Point: TypeAlias = Float[np.ndarray, "3"]
-Curve: TypeAlias = Float[np.ndarray, "points 3"]
+Points: TypeAlias = Float[np.ndarray, "points 3"]
+Curve: TypeAlias = Points
 
 X, Y, Z = np.eye(3)
 
@@ -64,6 +65,12 @@ def joined(runs: list[Curve]) -> Curve:
 def resampled(curve: Curve, count: int) -> Curve:
     steps, known = np.linspace(0, 1, count), np.linspace(0, 1, len(curve))
     return np.stack([np.interp(steps, known, axis) for axis in curve.T], -1)
+
+
+def stretch_of(path: Curve, start: float, end: float) -> Curve:
+    """The piece of a path between two fractions of its length."""
+    lengths = np.r_[0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()]
+    return np.stack([np.interp(np.linspace(start, end, 9) * lengths[-1], lengths, axis) for axis in path.T], -1)
 
 
 def at_height(curve: Curve, height: float) -> Point:

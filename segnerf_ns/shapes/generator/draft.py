@@ -1,10 +1,11 @@
 """A piece of furniture while its rules add parts to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from segnerf_ns.shapes.generator.classes import full_name
-from segnerf_ns.shapes.generator.curves import Point, mirrored
+from segnerf_ns.shapes.generator.curves import Point, Points, mirrored
 from segnerf_ns.shapes.generator.dice import Dice, Range
 from segnerf_ns.shapes.generator.solids import Stock
 from segnerf_ns.shapes.materials import (
@@ -55,8 +56,12 @@ class Draft:
         index = [part.name for part in self.parts].index(more.name)
         self.parts[index] = Part(more.name, self.parts[index].pieces + more.pieces)
 
-    def move(self, offset: Point) -> None:
-        self.parts[:] = [Part(part.name, tuple(moved(piece, offset) for piece in part.pieces)) for part in self.parts]
+    def deform(self, change: Callable[[Points], Points]) -> None:
+        """Move the vertices of every part so far."""
+        self.parts[:] = [
+            Part(part.name, tuple(replace(piece, vertices=change(piece.vertices)) for piece in part.pieces))
+            for part in self.parts
+        ]
 
     def _part(self, name: str | None, pieces: tuple[Piece, ...], role: Role) -> Part:
         finished = tuple(Piece(piece.vertices, piece.faces, self.materials[role]) for piece in pieces)

@@ -1,5 +1,7 @@
 """Bases that stand under the corners of a seat or table top. The floor is at Z = 0."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from segnerf_ns.shapes.generator.curves import Curve, X, Y, Z, at_height, at_level, bent, bezier, bowed, line, mirrored
@@ -11,11 +13,12 @@ from segnerf_ns.shapes.generator.surfaces import Surface
 
 
 def add_legs(draft: Draft, under: Surface, splay: float, floor: float = 0.0) -> tuple[Curve, Curve]:
-    """Four legs, straight, sabre or cabriole. Returns the paths of the front and rear ones on the +X side."""
+    """Four legs, straight, sabre, cabriole or wavy. Returns the paths of the front and rear ones on the +X side."""
     dice, stock = draft.dice, draft.stock
     profile = random_profile(dice, stock)
     curl = dice.maybe(0.3, 0.5, 1)
     wave = dice.maybe(0.1, 0.1, 0.3) * (stock.width > 0.05)
+    ripple = dice.maybe(0.03, 0.015, 0.04) * np.sin(np.linspace(0, np.pi * dice.count(2, 5), 21))
     sideways = splay * dice.between(0.4, 1)
     paths = []
     for v, lean in ((0, -splay), (1, splay + dice.maybe(draft.heel, 0.04, 0.22))):
@@ -24,7 +27,8 @@ def add_legs(draft: Draft, under: Surface, splay: float, floor: float = 0.0) -> 
         spread = height * (sideways * X + lean * Y)
         knee = height * wave * (X + (2 * v - 1) * Y) / 2
         first, second = (top - t * height * Z + (t - curl / 3) * spread for t in (1 / 3, 2 / 3))
-        paths.append(bezier(top, first + 1.5 * knee, second - knee, at_level(top, floor) + spread + knee / 3))
+        path = bezier(top, first + 1.5 * knee, second - knee, at_level(top, floor) + spread + knee / 3, steps=21)
+        paths.append(path + ripple[:, None] * (X + (2 * v - 1) * Y))
         draft.pair("leg", sweep(paths[-1], stock, profile), role="base")
     return paths[0], paths[1]
 
@@ -49,13 +53,13 @@ def _stand(draft: Draft, under: Surface, splay: float) -> None:
         for leg in (front, rear):
             foot = lathe(at_level(leg[-1]), glide, [diameter, diameter], draft.stock.roundness)
             draft.pair("foot", foot, role="fitting")
-    if dice.chance(0.9 if height > 1.25 else 0.33 if height > 0.45 else 0):
+    if dice.chance(0.9 if height > 1.25 else 0.28 if height > 0.45 else 0):
         add_stretchers(draft, front, rear)
 
 
 def sled(draft: Draft, under: Surface) -> None:
     """On each side, one bar makes both legs and the runner between them."""
-    dice, stock = draft.dice, draft.stock
+    dice, stock = draft.dice, replace(draft.stock, depth=min(draft.stock.depth, 0.07))
     front, rear = under(1, 0), under(1, 1)
     out, reach = dice.maybe(0.6, 0, 0.1) * X, dice.maybe(0.75, 0.02, 0.18) * Y
     floor = stock.depth / 2

@@ -11,6 +11,7 @@ from segnerf_ns.shapes.generator.curves import Curve, Point, X, Z, line, resampl
 from segnerf_ns.shapes.generator.dice import Range
 from segnerf_ns.shapes.generator.surfaces import Surface
 from segnerf_ns.shapes.part import Piece
+from segnerf_ns.shapes.triangles import unit
 
 Profile: TypeAlias = Float[np.ndarray, " steps"]
 
@@ -44,6 +45,15 @@ class Padding:
     quilting: tuple[int, int] = (0, 0)
     """Cells along u and v."""
 
+    def thickness_at(self, u: np.ndarray, v: np.ndarray, spans: Float[np.ndarray, "2"]) -> np.ndarray:
+        """Thinner towards the edges and seams of a panel that has this width and length."""
+        power = np.clip(1.5 * spans / self.thickness, 2, 16)
+        fullness = np.sqrt(np.maximum(1 - abs(u) ** power[0], 0) * (1 - abs(2 * v - 1) ** power[1]))
+        for position, cells in zip(((u + 1) / 2, v), self.quilting, strict=True):
+            if cells:
+                fullness = fullness * (0.7 + 0.3 * abs(np.sin(np.pi * cells * position)) ** 0.5)
+        return self.thickness * (1 - self.softness * (1 - fullness))
+
 
 def rod(diameter: float) -> Stock:
     return Stock(diameter, diameter)
@@ -55,11 +65,11 @@ def sweep(path: Curve, stock: Stock, profile: Profile | None = None, across: Poi
     if profile is not None:
         count = max(len(path), len(profile))
         path, scale = resampled(path, count), resampled(profile[:, None], count)[:, 0]
-    steps = _unit(np.diff(path, axis=0))
-    tangents = _unit(np.vstack([steps[:1], steps[:-1] + steps[1:], steps[-1:]]))
+    steps = unit(np.diff(path, axis=0))
+    tangents = unit(np.vstack([steps[:1], steps[:-1] + steps[1:], steps[-1:]]))
     if across is None:  # an axis that the path never follows, X if it will do
         across = np.eye(3)[np.argmin(abs(tangents).max(0) - 0.4 * X)]
-    sideways = _unit(across - tangents * (tangents @ across)[:, None])
+    sideways = unit(across - tangents * (tangents @ across)[:, None])
     frames = np.stack([sideways, np.cross(tangents, sideways)], 1) * scale[:, None, None]
     rings = path[:, None] + stock.outline() @ frames
     return Piece(np.vstack([rings.reshape(-1, 3), path[[0, -1]]]), _tube_faces(*rings.shape[:2]))
@@ -83,24 +93,15 @@ def panel(surface: Surface, padding: Padding, window: Range = (-1, 1)) -> Piece:
     s, t = (_spacing(count, cells) for count, cells in zip(counts, padding.quilting, strict=True))
     u, v = (window[0] + (window[1] - window[0]) * s)[:, None], t[None]
     points = surface(u, v)
-    normals = _unit(np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1)))
+    normals = unit(np.cross(np.gradient(points, axis=0), np.gradient(points, axis=1)))
 
-    power = np.clip(1.5 * spans / padding.thickness, 2, 16)
-    fullness = np.sqrt(np.maximum(1 - abs(u) ** power[0], 0) * (1 - abs(2 * v - 1) ** power[1]))
-    for position, cells in zip(((u + 1) / 2, v), padding.quilting, strict=True):
-        if cells:
-            fullness = fullness * (0.7 + 0.3 * abs(np.sin(np.pi * cells * position)) ** 0.5)
-    offsets = normals * (padding.thickness / 2 * (1 - padding.softness * (1 - fullness)))[..., None]
+    offsets = normals * padding.thickness_at(u, v, spans)[..., None] / 2
     return Piece(np.concatenate([points + offsets, points - offsets]).reshape(-1, 3), _slab_faces(len(s), len(t)))
 
 
 _CUBE = np.array(
     [[x, y, z] for z in (0, 1) for x, y in ((0, 0), (1, 0), (1, 1), (0, 1))] + [[0.5, 0.5, 0], [0.5, 0.5, 1]]
 )
-
-
-def _unit(vectors: Float[np.ndarray, "*batch 3"]) -> Float[np.ndarray, "*batch 3"]:
-    return vectors / np.sqrt((vectors**2).sum(-1, keepdims=True) + 1e-30)
 
 
 def _spacing(count: int, cells: int) -> Float[np.ndarray, " steps"]:

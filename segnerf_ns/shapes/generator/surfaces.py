@@ -31,6 +31,10 @@ class Surface:
     def column(self, u: float) -> Curve:
         return self.path((u, 0), (u, 1))
 
+    def edges(self) -> list[Curve]:
+        """The two rows, then the two columns."""
+        return [self.row(0), self.row(1), self.column(-1), self.column(1)]
+
     def arch(self) -> Curve:
         """Up one side, over the top and down the other."""
         return joined([self.column(-1), self.row(1), self.column(1)[::-1]])

@@ -32,7 +32,7 @@ def random_table(rng: np.random.Generator) -> list[Part]:
     thickness, top = dice.size(0.025, 0.11), level(width, depth, height)
     if base not in DRAWER_BASES and dice.chance(0.75 if central else 0.25):
         top = top.eased(0.95, dice.pick({2: 3, 6: 1}))
-    elif not central and dice.chance(0.07):
+    elif not central and dice.chance(0.04):
         leaf = Surface(lambda u, v: top.position(np.ones(1), (u + 1) / 2) + thickness / 2 * X - 0.4 * height * v * Z)
         table.pair("tabletop_dropleaf", panel(leaf.rounded(0, 0.9), Padding(thickness)), role="panel")
     _add_top(table.within("table/regular_table/tabletop"), top, thickness)
@@ -48,7 +48,7 @@ def _add_top(table: Draft, top: Surface, thickness: float) -> None:
     if dice.chance(0.15 if kind == "board" else 0.55):
         bar = Stock(1.05 * thickness, dice.between(0.04, 0.12), 0)
         rim = top.inset(bar.depth / 2)
-        for path in (rim.row(0), rim.row(1), rim.column(-1), rim.column(1)):
+        for path in rim.edges():
             table.add("tabletop_frame/bar", sweep(path, bar, across=Z))
         top = top.inset(0.9 * bar.depth)
     if kind == "planks":

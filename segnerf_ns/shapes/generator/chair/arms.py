@@ -18,10 +18,12 @@ from segnerf_ns.shapes.generator.curves import (
     joined,
     line,
     resampled,
+    stretch_of,
 )
 from segnerf_ns.shapes.generator.profiles import random_profile
 from segnerf_ns.shapes.generator.solids import Padding, Stock, panel, rod, sweep
 from segnerf_ns.shapes.generator.surfaces import level
+from segnerf_ns.shapes.triangles import unit
 
 PAD_ENDS = np.array([0.6, 0.95, *[1] * 9, 0.95, 0.6])
 
@@ -42,8 +44,8 @@ def _add_rest(chair: Chair, path: Curve, stock: Stock) -> None:
     """The bar that the elbow lies on, perhaps with a pad, or with a writing tablet on one side."""
     dice = chair.dice
     chair.pair("arm_horizontal_bar", sweep(path, stock, across=X))
-    middle = _by_length(path, 0.15, 0.7)
-    if dice.chance(0.11):
+    middle = stretch_of(path, 0.15, 0.7)
+    if dice.chance(0.095):
         side, size = dice.pick({-1: 3, 1: 1}), (dice.between(0.4, 0.75), dice.between(0.45, 0.7))
         centre = middle[0] * (side, 1, 1) + (-side * size[0] * dice.between(0.1, 0.35), -0.2 * size[1], stock.depth / 2)
         tablet = level(*size, 0).eased(0.8, dice.pick({3: 1, 8: 2})).moved(centre)
@@ -51,12 +53,6 @@ def _add_rest(chair: Chair, path: Curve, stock: Stock) -> None:
     elif dice.chance(0.2):
         pad = Stock(stock.width + dice.between(0.02, 0.06), dice.between(0.04, 0.08), 0.6)
         chair.pair("arm_horizontal_bar", sweep(middle + stock.depth / 2 * Z, pad, PAD_ENDS, X), role="cover")
-
-
-def _by_length(path: Curve, start: float, end: float) -> Curve:
-    """The stretch of a path between two fractions of its length."""
-    lengths = np.r_[0, np.linalg.norm(np.diff(path, axis=0), axis=1).cumsum()]
-    return np.stack([np.interp(np.linspace(start, end, 9) * lengths[-1], lengths, axis) for axis in path.T], -1)
 
 
 def post_arms(chair: Chair) -> None:
@@ -68,7 +64,7 @@ def post_arms(chair: Chair) -> None:
     rear = at_level(chair.rim(1, 0.9), height) + out if joint is None else joint
     path = resampled(bowed(front, rear, dice.maybe(0.4, 0, 0.07) * X + dice.maybe(0.4, -0.04, 0.06) * Z), 25)
     rest = Stock(stock.width * dice.between(1, 1.9), min(stock.depth, dice.between(0.035, 0.08)), stock.roundness / 2)
-    nose = path[0] + (path[0] - path[1]) / np.linalg.norm(path[0] - path[1]) * dice.between(0.6, 1.5) * stock.depth
+    nose = path[0] + unit(path[0] - path[1]) * dice.between(0.6, 1.5) * stock.depth
     _add_rest(chair, np.vstack([nose, path]), rest)
 
     count = max(dice.pick({1: 7, 2: 1.2, 3: 0.8, 5: 0.6}), 2 if joint is None else 1)
@@ -83,7 +79,10 @@ def bent_arms(chair: Chair) -> None:
     dice, height = chair.dice, _arm_height(chair)
     stock = chair.stock if dice.chance(0.6) else Stock(dice.between(0.06, 0.12), 0.035, 0.3)
     foot, out = chair.rim(1, dice.maybe(0.4, 0.05, 0.3)), dice.maybe(0.6, 0.02, 0.1) * X
-    elbow, joint = at_level(foot, height) + out + dice.between(-0.08, 0.15) * Y, _joint_with_back(chair, height + 0.03)
+    elbow, joint = (
+        at_level(foot, height) + out + dice.between(-0.08, 0.15) * Y,
+        _joint_with_back(chair, height + dice.maybe(0.5, 0, 0.15)),
+    )
     ends = [at_level(chair.rim(1, 0.9), height) + out, chair.rim(1, 0.95)] if joint is None else [joint]
     radius = dice.size(0.07, 0.4)
     runs = bent([foot, elbow, *ends], radius)

@@ -31,7 +31,7 @@ def slab_back(chair: Chair) -> None:
 
 def _add_braces(chair: Chair, rear: Surface) -> None:
     """Posts up the rear of a panel, tied by bars."""
-    stock, reach = chair.stock.scaled(min(1, 0.06 / chair.stock.width)), chair.dice.between(0.5, 0.97)
+    stock, reach = chair.slim, chair.dice.between(0.5, 0.97)
     chair.pair("back_frame_vertical_bar", sweep(rear.path((1, 0), (1, reach)), stock))
     for v in np.linspace(0.95 * reach, 0.2, chair.dice.count(1, 3)):
         chair.add("back_support", sweep(rear.row(v) + 0.01 * Y, stock))
@@ -46,7 +46,7 @@ def raised_back(chair: Chair) -> None:
     chair.add("back_single_surface", panel(chair.back, padding), role=role_of(padding))
 
     holder, u = dice.pick({"spine": 4, "bars": 2.5, "stalks": 2.5}), dice.between(0.3, 0.75)
-    stock = chair.stock.scaled(min(1, 0.07 / chair.stock.width))
+    stock = chair.slim
     if holder == "stalks":
         stalk = np.vstack([sheet.path((u, 0), (u, 0.8 * gap)), chair.back(u, 0.08)])
         chair.pair("back_connector", sweep(stalk, stock))
@@ -81,7 +81,7 @@ def shell_back(chair: Chair) -> None:
     chair.extend("seat_single_surface", panel(shell.patch(along=(0, seam)), hard), role=role_of(padding))
     chair.add("back_single_surface", panel(chair.back, padding), role=role_of(padding))
     if framed:
-        stock = chair.stock.scaled(min(1, 0.06 / chair.stock.width))
+        stock = chair.slim
         chair.pair("back_frame_vertical_bar", sweep(shell.column(1), stock, across=X))
         chair.pair("seat_frame_bar", sweep(chair.seat.column(1), stock, across=X))
         for v in np.linspace(0.8, 0.3, dice.count(0, 3)):

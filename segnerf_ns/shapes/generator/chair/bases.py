@@ -9,9 +9,14 @@ from segnerf_ns.shapes.generator.solids import Padding, Stock, box, lathe, panel
 from segnerf_ns.shapes.generator.surfaces import Surface
 
 
-def _add_mechanism(chair: Chair, under: Surface, controls: float) -> Surface:
-    """The block between a seat and its column. Returns the surface below it."""
+def _add_mount(chair: Chair, under: Surface, block: float, controls: float) -> Surface:
+    """What joins a seat to its column, with a block and its controls at these odds. Returns the surface below."""
     dice, centre = chair.dice, under(0, 0.5)
+    if chair.hollow:
+        for path in (under.row(0.5), under.column(0)):
+            chair.add(SEAT_SUPPORT, sweep(path, chair.slim), role="base")
+    if not dice.chance(block):
+        return under
     half = np.array([dice.between(0.1, 0.25), dice.between(0.14, 0.3), dice.between(0.02, 0.05)])
     middle = centre - (half[2] + 0.3 * chair.padding.softness * chair.padding.thickness - 0.01) * Z
     chair.add(SEAT_SUPPORT, box(middle - half, at_level(middle + half, centre[2] + 0.02)), role="fitting")
@@ -43,17 +48,17 @@ def _add_foot_ring(chair: Chair, under: Surface) -> None:
 
 
 def wheeled_star(chair: Chair, under: Surface) -> None:
-    columns.star(chair, _add_mechanism(chair, under, 0.35) if chair.dice.chance(0.9) else under, wheeled=0.9)
+    columns.star(chair, _add_mount(chair, under, block=0.9, controls=0.35), wheeled=0.88)
     _add_foot_ring(chair, under)
 
 
 def swivel_star(chair: Chair, under: Surface) -> None:
-    columns.star(chair, _add_mechanism(chair, under, 0.05) if chair.dice.chance(0.5) else under, wheeled=0.25)
+    columns.star(chair, _add_mount(chair, under, block=0.5, controls=0.05), wheeled=0.25)
     _add_foot_ring(chair, under)
 
 
 def pedestal(chair: Chair, under: Surface) -> None:
-    columns.pedestal(chair, _add_mechanism(chair, under, 0) if chair.dice.chance(0.35) else under)
+    columns.pedestal(chair, _add_mount(chair, under, block=0.35, controls=0))
     _add_foot_ring(chair, under)
 
 
@@ -73,15 +78,15 @@ def sheet_base(chair: Chair, under: Surface) -> None:
     kind = dice.pick({"sides": 3, "plinth": 3 if under(0, 0.5)[2] < 0.6 else 0.5, "fold": 2, "ends": 1})
     front, rear = under(0, 0), under(0, 1)
     if kind == "plinth":
-        corner = under(1, 0)
-        chair.add(None, box(corner, at_level(under(-1, 1))), role="base")
+        chair.add(None, box(under(1, 0), at_level(under(-1, 1))), role="base")
     elif kind == "sides":
         splay = dice.maybe(0.4, 0, 0.12) * X
         side = Surface(lambda u, v: under.position(np.ones(1), (u + 1) / 2) * (1 - v * Z) + v * splay)
         chair.pair(None, panel(side, board), role="base")
     else:
-        toe = at_level(front, board.thickness / 2) + dice.between(-0.05, 0.5) * Y
-        paths = [joined(bent([front, toe, at_level(rear, toe[2]) + 0.15 * Y], dice.between(0.08, 0.4)))]
+        toe = at_level(front, board.thickness / 2) + dice.between(-0.05, 0.7) * Y
+        heel = at_level(rear, toe[2]) + 0.15 * Y
+        paths = [joined(bent([under(0, 0.3), front, toe, heel], dice.size(0.08, 0.5)))]
         if kind == "ends":
             bulge = dice.between(-0.2, 0.2) * Y
             paths = [bezier(top, top * (1, 1, 0.5) + s * bulge, at_level(top)) for top, s in ((front, 1), (rear, -1))]

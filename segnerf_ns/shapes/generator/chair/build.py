@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from segnerf_ns.shapes.generator.chair.extras import footstool, headrest, pillow
+from segnerf_ns.shapes.generator.chair.extras import footstool, headrest, pillow, remove_an_arm
 from segnerf_ns.shapes.generator.chair.model import Chair, random_padding
 from segnerf_ns.shapes.generator.chair.seats import cushioned_seat, solid_seat
 from segnerf_ns.shapes.generator.chair.styles import STYLES, Style
@@ -10,6 +10,7 @@ from segnerf_ns.shapes.generator.classes import CHAIR
 from segnerf_ns.shapes.generator.curves import X, Y, Z
 from segnerf_ns.shapes.generator.dice import Dice
 from segnerf_ns.shapes.generator.draft import random_materials, random_stock
+from segnerf_ns.shapes.generator.legs import four_legs, splayed_legs
 from segnerf_ns.shapes.generator.surfaces import Coordinate, Surface
 from segnerf_ns.shapes.part import Part
 
@@ -27,19 +28,30 @@ def chair_in_style(dice: Dice, style: Style) -> list[Part]:
     if seat in (solid_seat, cushioned_seat):  # the others bring their own frame
         dice.pick(style.underframes)(chair)
     dice.pick(style.backs)(chair)
+    without_arms = chair.under
     dice.pick(style.arms)(chair)
-    if chair.back is not None and dice.chance(style.headrest):
+    if dice.chance(0.02):
+        remove_an_arm(chair)
+        chair.under = without_arms
+    panelled = any(str(part.name).endswith("back_single_surface") for part in chair.parts)
+    if chair.back is not None and panelled and dice.chance(style.headrest):
         headrest(chair, chair.back)
     if dice.chance(style.pillow):
         pillow(chair)
 
-    lowest = min(chair.bottom, chair.under(1, 1)[2] + 0.1)
-    lift = (dice.between(*style.clearance) + chair.padding.softness * chair.padding.thickness / 2 - lowest) * Z
-    chair.move(lift)
+    lowest = min(piece.vertices[:, 2].min() for part in chair.parts for piece in part.pieces)
+    lift = (dice.between(*style.clearance) - lowest) * Z
+    chair.deform(lambda points: points + lift)
     chair.seat = chair.seat.moved(lift)
-    dice.pick(style.bases)(chair, chair.under.moved(lift))
+    base = dice.pick(style.bases)
+    if base is splayed_legs and chair.hollow:  # legs set in from the edge would miss the frame
+        base = four_legs
+    base(chair, chair.under.moved(lift))
     if dice.chance(style.footstool):
         footstool(chair)
+    if dice.chance(0.3):  # real collections are full of stretched copies
+        stretch = np.array([dice.size(0.85, 1.18) for _ in range(3)])
+        chair.deform(lambda points: points * stretch)
     return chair.parts
 
 
@@ -47,7 +59,7 @@ def _empty_chair(dice: Dice, style: Style) -> Chair:
     stock = random_stock(dice, style.stock, style.round_stock)
     padding = random_padding(dice, dice.size(*style.thickness), quilted=0.06)
     seat = _seat_surface(dice, style)
-    rim = seat.inset(max(stock.width, stock.depth) / 2 + dice.maybe(0.5, 0.005, 0.04))
+    rim = seat.inset(max(stock.width, stock.depth) / 2 + dice.maybe(0.4, 0.005, 0.04))
     return Chair(
         dice,
         CHAIR,
@@ -69,10 +81,10 @@ def _seat_surface(dice: Dice, style: Style) -> Surface:
     width, depth, taper = (
         dice.between(*style.width),
         dice.size(*style.depth),
-        dice.maybe(0.5, 0.03, 0.2) / style.width[1],
+        dice.maybe(0.4, 0.03, 0.2) / style.width[1],
     )
     odds = 0.75 * dice.chance(style.contour)
-    dish, roll = dice.maybe(odds, 0.01, 0.08), dice.maybe(odds, 0.02, 0.08)
+    dish, roll = dice.maybe(odds, 0.01, 0.13 * style.contour), dice.maybe(odds, 0.02, 0.08)
     tilt, knee = dice.maybe(odds, 0.1, 0.35) * style.rake[1], dice.maybe(odds, 0.05, 0.2) * max(depth - 1.1, 0)
 
     def position(u: Coordinate, v: Coordinate) -> np.ndarray:

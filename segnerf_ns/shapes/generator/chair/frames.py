@@ -68,12 +68,12 @@ def comb_back(chair: Chair) -> None:
     """Spindles under a crest, with no posts. PartNet calls a deep crest a surface, and a slim one a bar."""
     dice = chair.dice
     sheet = chair.back = chair.back_surface(plainness=0.15)
-    depth = dice.size(0.07, 0.36)
+    depth, span = dice.size(0.07, 0.36), dice.between(1.03, 1.2)
     start = 1 - min(depth / sheet.length, 0.5)
     name = "back_single_surface" if dice.chance(3 * depth) else "back_frame_horizontal_bar"
-    crest = sheet.patch((-1.08, 1.08), (start, 1)).rounded(0, dice.maybe(0.4, 0.3, 0.9), 6)
+    crest = sheet.patch((-span, span), (start, 1)).rounded(0, dice.maybe(0.4, 0.3, 0.9), 6)
     chair.add(name, panel(crest, Padding(dice.size(0.05, 0.13), dice.maybe(0.5, 0.2, 0.6))))
-    infills.slats(chair, sheet.patch((-0.92, 0.92), (0, start + 0.03)), to_edges=True)
+    infills.slats(chair, sheet.patch((-0.97, 0.97), (0, start + 0.03)), to_edges=True)
 
 
 def hoop_back(chair: Chair) -> None:
@@ -82,7 +82,7 @@ def hoop_back(chair: Chair) -> None:
     sheet = chair.back = chair.back_surface().rounded(0, dice.between(0.7, 0.95), dice.pick({2: 2, 5: 1}))
     chair.add("back_holistic_frame", sweep(sheet.arch(), chair.stock.scaled(dice.between(0.7, 1)), across=Y))
     infill = dice.pick({infills.slats: 4, infills.pad: 3, infills.rungs: 0.7, infills.fretwork: 0.7})
-    infill(chair, sheet.patch(along=(dice.maybe(0.7, 0.2, 0.6) if infill is infills.pad else 0, 1)))
+    infill(chair, sheet.patch(along=(dice.maybe(0.7, 0.2, 0.75) if infill is infills.pad else 0, 1)))
 
 
 def medallion_back(chair: Chair) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from segnerf_ns.shapes.generator.chair.model import Chair, random_padding, role_of
-from segnerf_ns.shapes.generator.curves import X, Y, resampled
+from segnerf_ns.shapes.generator.curves import X, Y
 from segnerf_ns.shapes.generator.profiles import random_profile
 from segnerf_ns.shapes.generator.solids import Padding, Stock, panel, rod, sweep
 from segnerf_ns.shapes.generator.surfaces import Surface
@@ -19,7 +19,7 @@ def slats(chair: Chair, opening: Surface, to_edges: bool = False) -> None:
     dice = chair.dice
     count = round(dice.size(2.6, 8.4) * max(1, opening.width)) + to_edges
     pitch = opening.width / (count + 1)
-    stock = rod(min(dice.size(0.025, 0.075), 0.6 * pitch))
+    stock = rod(min(dice.size(0.028, 0.09), 0.6 * pitch))
     if dice.chance(0.55):
         stock = Stock(pitch * dice.between(0.25, 0.7), dice.between(0.02, 0.045), 0)
     profile, fan = random_profile(dice, stock, plainness=3), 1 - dice.maybe(0.3, 0.1, 0.4)
@@ -67,7 +67,7 @@ def fretwork(chair: Chair, opening: Surface) -> None:
     elif kind == "cross":
         chair.pair(None, sweep(opening.path((-1, 0), (1, 1)), stock, across=Y))
     else:
-        v = resampled(np.array([[0.0], [1.0]]), 25)[:, 0]
+        v = np.linspace(0, 1, 25)
         wave = dice.between(0.15, 0.3) * np.sin(np.pi * dice.count(1, 4) * v)
         for u in (0, dice.between(0.3, 0.6), dice.between(-0.6, -0.3))[: dice.count(1, 3)]:
             chair.pair(None, sweep(opening(u + wave, v), stock, across=Y))

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.interpolate import make_interp_spline
 
 from segnerf_ns.shapes.generator.curves import Curve, X, Y, Z
 from segnerf_ns.shapes.generator.dice import Dice
 from segnerf_ns.shapes.generator.draft import Draft, Role
-from segnerf_ns.shapes.generator.solids import Padding
+from segnerf_ns.shapes.generator.solids import Padding, Stock
 from segnerf_ns.shapes.generator.surfaces import Coordinate, Surface
 
 SEAT_SUPPORT = "chair/chair_seat/seat_support"  # a footrest has one too
@@ -28,6 +29,13 @@ class Chair(Draft):
     """How far the back leans for each unit that it rises."""
     back: Surface | None = None
     """The back as built, to whose edges arms and a headrest are fixed."""
+    hollow: bool = False
+    """Whether `under` is only a ring of bars, which a central column would miss."""
+
+    @property
+    def slim(self) -> Stock:
+        """The stock for braces and brackets, which stay light however heavy the legs are."""
+        return self.stock.scaled(min(1, 0.065 / self.stock.width))
 
     @property
     def top(self) -> float:
@@ -41,14 +49,18 @@ class Chair(Draft):
         """A sheet that rises from a curve, by default the rim's rear edge: raked, hollowed, flared and crested."""
         dice, top, height, rake = self.dice, self.top, self.back_height, self.rake
         edge = self.rim.row(1) if root is None else root
+        root_at = make_interp_spline(np.linspace(-1, 1, len(edge)), edge, k=1)  # it extends past the ends
         odds = 0.0 if dice.chance(plainness) else 0.6
         hollow, curl = dice.maybe(1.3 * odds, 0.03, 0.17), dice.maybe(odds, -0.08, 0.16)
-        lumbar, flare = dice.maybe(odds / 2, 0.01, 0.05), dice.maybe(odds, -0.22, 0.22)
+        lumbar, flare = dice.maybe(odds / 2, 0.01, 0.05), dice.maybe(odds, -0.17, 0.25)
         waist, crest = dice.maybe(odds / 2, -0.12, 0.15), dice.maybe(odds, 0.02, 0.16)
         camel = dice.chance(0.3)
+        # The rear edge of a round seat is short, so its back fans out.
+        flare += dice.between(0.3, 1) * max(0, 0.85 * self.rim.width / np.ptp(edge[:, 0]) - 1)
+        curl += dice.maybe(odds / 4, -0.5, 1) * rake
 
         def position(u: Coordinate, v: Coordinate) -> np.ndarray:
-            x, y, z = (np.interp(u, np.linspace(-1, 1, len(edge)), axis) for axis in edge.T)
+            x, y, z = np.moveaxis(root_at(u), -1, 0)
             shoulders = (1 - np.cos(np.pi * u)) / 2 if camel else u**2
             z = z + v * (top + height * (1 - crest * shoulders * v**2) - z)
             t = np.clip((z - top) / height, 0, 1.3)

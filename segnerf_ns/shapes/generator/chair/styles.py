@@ -12,6 +12,7 @@ from segnerf_ns.shapes.generator.chair.seats import (
     apron,
     bearers,
     cushioned_seat,
+    hung_seat,
     inset_seat,
     platform,
     slatted_seat,
@@ -32,14 +33,14 @@ class Style:
     bases: Mapping[Base, float]
     underframes: Mapping[Rule, float]
     seats: Mapping[Rule, float] = field(default_factory=lambda: {solid_seat: 1})
-    width: Range = (0.88, 1.15)
+    width: Range = (0.9, 1.2)
     depth: Range = (0.85, 1.15)
     thickness: Range = (0.045, 0.17)
     clearance: Range = (0.65, 1.1)
     """From the floor to the underside of the body."""
     back_height: Range = (0.7, 1.4)
     rake: Range = (0.0, 0.25)
-    stock: Range = (0.055, 0.115)
+    stock: Range = (0.06, 0.13)
     round_stock: float = 0.35
     round_seat: float = 0.2
     """The chance of a seat that is a disc or a D; the rest are square or have eased corners."""
@@ -51,11 +52,11 @@ class Style:
 
 
 DINING = Style(
-    seats={solid_seat: 8, cushioned_seat: 0.6, inset_seat: 1.2, slatted_seat: 0.5},
+    seats={solid_seat: 8, cushioned_seat: 0.6, inset_seat: 1, hung_seat: 0.3, slatted_seat: 0.4},
     underframes={nothing: 3.5, apron: 4, platform: 2.2, bearers: 0.4},
-    backs={framed_back: 5, post_back: 1.7, slab_back: 2, comb_back: 0.8, medallion_back: 0.7, hoop_back: 0.4},
-    arms={nothing: 7.4, post_arms: 1.9, bent_arms: 0.7},
-    bases={four_legs: 20, rockers: 0.5, sled: 0.5},
+    backs={framed_back: 5, post_back: 1.7, slab_back: 2, comb_back: 0.8, medallion_back: 0.7, hoop_back: 0.6},
+    arms={nothing: 7.8, post_arms: 1.7, bent_arms: 0.5},
+    bases={four_legs: 20, rockers: 0.6, sled: 0.5},
 )
 WINDSOR = replace(
     DINING,
@@ -64,9 +65,19 @@ WINDSOR = replace(
     backs={comb_back: 6, hoop_back: 2.5, raised_back: 1},
     bases={splayed_legs: 6, four_legs: 4, rockers: 0.8},
     thickness=(0.055, 0.2),
-    stock=(0.06, 0.13),
-    round_stock=0.75,
+    stock=(0.065, 0.15),
+    round_stock=0.7,
     round_seat=0.4,
+)
+PARSONS = replace(
+    DINING,
+    seats={solid_seat: 1},
+    underframes={nothing: 6, platform: 2, apron: 2},
+    backs={slab_back: 7, club_back: 1.5, medallion_back: 1.5},
+    bases={four_legs: 1},
+    thickness=(0.14, 0.32),
+    clearance=(0.55, 0.95),
+    back_height=(0.85, 1.45),
 )
 BLOCK = replace(
     DINING,
@@ -83,7 +94,7 @@ BLOCK = replace(
     contour=0,
 )
 TUBULAR = Style(
-    seats={solid_seat: 8, inset_seat: 1.5, slatted_seat: 0.5},
+    seats={solid_seat: 8, inset_seat: 1.6, hung_seat: 1.2, slatted_seat: 0.5},
     underframes={nothing: 2.5, bearers: 5, platform: 2},
     backs={post_back: 4, raised_back: 2.2, hoop_back: 1.2, slab_back: 1.7, framed_back: 1.5},
     arms={nothing: 6, bent_arms: 3, post_arms: 0.8, loop_arms: 0.4},
@@ -98,7 +109,7 @@ SHELL = Style(
     underframes={nothing: 4, bearers: 6},
     backs={shell_back: 1},
     arms={nothing: 7.5, bent_arms: 1.7, loop_arms: 0.8},
-    bases={four_legs: 2, splayed_legs: 3, sled: 3, cantilever: 1, swivel_star: 0.8, pedestal: 0.6, sheet_base: 1.4},
+    bases={four_legs: 2, splayed_legs: 3, sled: 3, cantilever: 1, swivel_star: 0.6, pedestal: 1, sheet_base: 2},
     depth=(0.7, 1.0),
     thickness=(0.022, 0.09),
     back_height=(0.65, 1.2),
@@ -130,32 +141,32 @@ CLUB = Style(
     width=(0.9, 1.35),
     depth=(0.95, 1.3),
     thickness=(0.18, 0.5),
-    clearance=(0.04, 0.14),
+    clearance=(0.02, 0.13),
     back_height=(0.5, 1.25),
     rake=(-0.05, 0.3),
     stock=(0.05, 0.14),
     round_seat=0,
     contour=0,
     headrest=0.03,
-    footstool=0.06,
+    footstool=0.08,
     pillow=0.1,
 )
 ARMCHAIR = replace(
     CLUB,
-    bases={four_legs: 7, splayed_legs: 1.3, swivel_star: 0.9, sled: 0.7, sheet_base: 0.9, rockers: 0.2},
+    bases={four_legs: 7, splayed_legs: 1.3, swivel_star: 0.9, sled: 0.7, sheet_base: 1.3, rockers: 0.2},
     arms={sofa_arms: 7, nothing: 1.3, post_arms: 1.3, bent_arms: 0.7},
     thickness=(0.17, 0.32),
-    clearance=(0.17, 0.6),
+    clearance=(0.18, 0.65),
     stock=(0.04, 0.13),
 )
 TUB = Style(
     underframes={nothing: 8, platform: 2},
     backs={tub_back: 1},
     arms={nothing: 1},
-    bases={four_legs: 3, splayed_legs: 3, swivel_star: 1.7, wheeled_star: 0.8, pedestal: 1.4, sled: 0.5},
+    bases={four_legs: 3, splayed_legs: 3, swivel_star: 1.7, wheeled_star: 0.8, pedestal: 2, sled: 0.5},
     thickness=(0.03, 0.26),
     clearance=(0.35, 0.9),
-    back_height=(0.45, 1.15),
+    back_height=(0.45, 1.3),
     stock=(0.028, 0.1),
     round_stock=0.7,
     round_seat=1,
@@ -163,14 +174,22 @@ TUB = Style(
     footstool=0.03,
 )
 BARREL = replace(
-    TUB, bases={feet: 3, sheet_base: 1}, thickness=(0.3, 0.6), clearance=(0.04, 0.14), contour=0, pillow=0.1
+    TUB, bases={feet: 3, sheet_base: 1}, thickness=(0.3, 0.6), clearance=(0.02, 0.13), contour=0, pillow=0.1
 )
 LOUNGE = Style(
-    seats={solid_seat: 1},
+    seats={solid_seat: 3, hung_seat: 1.2},
     underframes={nothing: 3, bearers: 4, apron: 2, platform: 1},
     backs={shell_back: 5, slab_back: 3, framed_back: 1, post_back: 1},
     arms={nothing: 3.5, post_arms: 3, bent_arms: 3, loop_arms: 0.8},
-    bases={four_legs: 3, sled: 1.5, cantilever: 1.3, rockers: 1.6, crossed_legs: 1.2, swivel_star: 1, sheet_base: 1},
+    bases={
+        four_legs: 3,
+        sled: 1.5,
+        cantilever: 1.3,
+        rockers: 1.6,
+        crossed_legs: 1.2,
+        swivel_star: 0.8,
+        sheet_base: 1.5,
+    },
     width=(0.95, 1.3),
     depth=(0.95, 1.9),
     thickness=(0.035, 0.2),
@@ -181,11 +200,25 @@ LOUNGE = Style(
     round_seat=0,
     contour=0.9,
     headrest=0.15,
-    footstool=0.2,
+    footstool=0.22,
+)
+EASY = replace(
+    LOUNGE,
+    seats={solid_seat: 3, hung_seat: 1},
+    arms={bent_arms: 5, post_arms: 4, nothing: 1},
+    bases={four_legs: 9, cantilever: 1},
+    depth=(0.85, 1.15),
+    thickness=(0.08, 0.22),
+    clearance=(0.45, 0.85),
+    back_height=(0.7, 1.25),
+    rake=(0.1, 0.35),
+    stock=(0.055, 0.11),
+    headrest=0,
+    footstool=0.04,
 )
 FOLDING = replace(
     TUBULAR,
-    seats={solid_seat: 5, slatted_seat: 3, inset_seat: 2},
+    seats={solid_seat: 5, slatted_seat: 3, inset_seat: 1, hung_seat: 3},
     backs={post_back: 5, framed_back: 1, hoop_back: 1},
     bases={crossed_legs: 1},
     clearance=(0.55, 1.0),
@@ -219,17 +252,19 @@ BENCH = replace(
 SOFA = replace(CLUB, width=(1.4, 2.6), depth=(0.85, 1.2), footstool=0, headrest=0)
 
 STYLES = {
-    DINING: 25,
-    WINDSOR: 8,
+    DINING: 23,
+    WINDSOR: 10,
+    PARSONS: 4,
     BLOCK: 7,
-    TUBULAR: 9,
+    TUBULAR: 8,
     SHELL: 9,
-    OFFICE: 10,
+    OFFICE: 9,
     CLUB: 6,
     ARMCHAIR: 7,
     TUB: 5,
     BARREL: 1.5,
     LOUNGE: 6,
+    EASY: 3,
     FOLDING: 2.5,
     BAR: 3.5,
     BENCH: 1.5,

@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from segnerf_ns.shapes.generator.chair.model import Chair, random_padding, role_of
-from segnerf_ns.shapes.generator.curves import X, Y, Z, at_height
+from segnerf_ns.shapes.generator.curves import Point, X, Y, Z, at_height
 from segnerf_ns.shapes.generator.solids import Padding, panel, rod, sweep
 from segnerf_ns.shapes.generator.surfaces import Coordinate, Surface, level
+from segnerf_ns.shapes.triangles import unit
 
 ROLL_ENDS = np.array([0.8, *[1] * 22, 0.8])
 
@@ -16,8 +17,15 @@ def club_back(chair: Chair) -> None:
     """A thick back behind the seat, perhaps with a rolled top, wings or a loose cushion."""
     dice, thickness = chair.dice, chair.dice.between(0.13, 0.34)
     padding = replace(random_padding(dice, thickness, 0.25), softness=chair.padding.softness * dice.between(0.4, 1))
-    root = chair.seat.row(1) * (dice.between(1, 1.2), 1, 0) + (0.4 - padding.softness / 2) * thickness * Y
-    sheet = chair.back_surface(root + chair.bottom * Z)
+    if dice.chance(0.7):  # down behind the body, with the rear legs under it
+        behind = (0.4 - padding.softness / 2) * thickness
+        root = chair.seat.row(1) * (1 + dice.maybe(0.5, 0, 0.15), 1, 0) + behind * Y + chair.bottom * Z
+        chair.under = chair.under.patch(along=(0, 1 + (behind + chair.stock.depth / 2) / chair.under.length))
+    else:
+        root = (
+            chair.seat.row(1) - 0.35 * thickness * Y + (1 - chair.padding.softness) * chair.padding.thickness / 2.2 * Z
+        )
+    sheet = chair.back_surface(root)
     back = chair.back = sheet.rounded(0, dice.maybe(0.5, 0.3, 0.9), dice.pick({3: 1, 8: 2}))
     pieces = [panel(back, padding)]
     if dice.chance(0.15):
@@ -29,12 +37,12 @@ def club_back(chair: Chair) -> None:
     chair.add("back_single_surface", *pieces, role="cover")
     if dice.chance(0.35):
         cushion = Padding(dice.between(0.14, 0.24), dice.between(0.6, 0.95))
-        start = (chair.top - chair.bottom) / (chair.top - chair.bottom + chair.back_height)
+        start = 1 - chair.back_height / (chair.top + chair.back_height - sheet(0, 0)[2])
         surface = sheet.patch((-0.82, 0.82), (start, dice.between(0.85, 1.08))).moved(-0.6 * thickness * Y)
         chair.add("back_single_surface", panel(surface.eased(0.5, 8), cushion), role="accent")
 
 
-def _wing(back: Surface, side: int, reach: np.ndarray) -> Surface:
+def _wing(back: Surface, side: int, reach: Point) -> Surface:
     sheet = Surface(lambda u, v: back.position(np.array([0.95 * side]), 0.35 + 0.62 * v) + (u + 1) / 2 * reach)
     return sheet.rounded(0, 0.8, 3)
 
@@ -48,15 +56,22 @@ def sofa_arms(chair: Chair) -> None:
     slope, scoop = dice.maybe(0.4, 0.1, 0.7) * height, dice.size(0.6, 3)
     flare, setback = dice.maybe(0.4, 0.03, 0.15), dice.maybe(0.4, 0, 0.15)
     rear = seat(1, 1) if chair.back is None else at_height(chair.back.column(1), chair.top + height)
-    overrun, bottom, top = dice.between(0, 0.1), chair.bottom, chair.top
+    # Arms stand beside the body, or are perched on its edge.
+    perched = dice.chance(0.25)
+    bottom, top = (
+        chair.top - chair.padding.thickness * chair.padding.softness / 2 if perched else chair.bottom,
+        chair.top,
+    )
+    shift = -0.3 * thickness if perched else (0.45 - padding.softness / 2) * thickness
+    overrun = dice.between(0.1, 1) * min(chair.padding.thickness, 0.2)
 
     def position(u: Coordinate, v: Coordinate) -> np.ndarray:
         t = (u + 1) / 2
         edge = seat.position(np.ones(1), setback + (1 - setback) * t) * (1, 1, 0)
         rise = top - bottom + height + slope * (abs(t) ** scoop - 0.6)
-        outward = (0.45 - padding.softness / 2) * thickness + flare * v**2
+        outward = shift + flare * v**2
         lean = t * (overrun + v * max(rear[1] - seat(1, 1)[1], 0))
-        return edge + outward * X + lean * Y + (bottom + v * rise) * Z
+        return edge + outward * X + lean * Y + (bottom - 0.01 + v * rise) * Z
 
     side = Surface(position).rounded(0, dice.maybe(0.4, 0.3, 0.9), 6)
     pieces = [panel(side, padding)]
@@ -65,10 +80,10 @@ def sofa_arms(chair: Chair) -> None:
         path = side.row(0.93) + 0.35 * (roll.width - thickness) * X
         pieces.append(sweep(path, roll, ROLL_ENDS, across=X))
     chair.pair("arm_sofa_style", *pieces, role="cover")
-    if len(pieces) == 1 and dice.chance(0.12):
+    if len(pieces) == 1 and dice.chance(0.08):
         cap = replace(chair.stock, width=1.2 * thickness, depth=0.05)
         chair.pair("arm_horizontal_bar", sweep(side.row(1), cap, across=X))
-    if thickness > 0.1 and not setback:  # the legs move out under the arms
+    if thickness > 0.1 and not (setback or perched):  # the legs move out under the arms
         half_width = min(seat(1, 0)[0], seat(1, 1)[0]) + 0.25 * thickness
         footprint = level(2 * half_width, chair.under(1, 1)[1] - chair.under(1, 0)[1], bottom + 0.02)
         chair.under = footprint.moved((chair.under(1, 1)[1] + chair.under(1, 0)[1]) / 2 * Y)
@@ -87,8 +102,7 @@ def tub_back(chair: Chair) -> None:
 
     def position(u: Coordinate, v: Coordinate) -> np.ndarray:
         edge = seat.position(np.clip(2 * u, -1, 1), 1 - reach * np.clip(2 * abs(u) - 1, 0, 1))
-        outward = (edge - centre) * (1, 1, 0)
-        outward /= np.linalg.norm(outward, axis=-1, keepdims=True)
+        outward = unit((edge - centre) * (1, 1, 0))
         height = arm + (chair.back_height - arm) / (1 + (abs(u) / shoulder) ** steepness)
         rise = v * (top + height - edge[..., 2:] + drop) - drop
         spread = thick * (0.4 - padding.softness / 2) * thickness + flare / 2 * (1 - abs(1 - v) ** belly)
