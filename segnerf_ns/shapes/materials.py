@@ -75,7 +75,7 @@ def _dye(rng: np.random.Generator) -> Colour:
 
 def wood(rng: np.random.Generator) -> Material:
     """From ebony through cherry to birch; the grain runs along one axis."""
-    value = rng.uniform(0.2, 0.9)
+    value = rng.uniform(0.24, 0.97)
     hue = 0.03 + 0.08 * value + rng.normal(0, 0.012)
     colour = _hsv(hue, rng.uniform(0.45, 0.85) - 0.3 * value**2, value)
     stretch = np.ones(3)
