@@ -1,0 +1,97 @@
+"""What the protocol asks of any method, and how a trained model answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import trimesh
+from jaxtyping import Float, Int
+
+from segnerf_ns.data.batch import stored_sources
+from segnerf_ns.data.dataset import Dataset, StoredObject
+from segnerf_ns.evaluation.classes import LabelMap, match_classes
+from segnerf_ns.inference.camera import Camera
+from segnerf_ns.inference.model import SegNeRF
+from segnerf_ns.inference.shape import Shape
+
+SURFACE_POINTS = 10_000
+
+Frame = Literal["given", "estimate"]
+
+
+class View(NamedTuple):
+    colour: Float[np.ndarray, "height width 3"] | None = None
+    """In [0, 1], on white."""
+    labels: Int[np.ndarray, "height width"] | None = None
+    """0 on the background."""
+
+
+class Prediction:
+    """One object as a method sees it, in the data's frame and labels. What it cannot tell is None."""
+
+    def segment(self, points: Float[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"] | None:
+        return None
+
+    def view(self, index: int) -> View:
+        return View()
+
+    def surface(self) -> Float[np.ndarray, "n 3"] | None:
+        """Points spread evenly over the predicted surface."""
+        return None
+
+
+class Method(ABC):
+    given: str
+    """What it learns from and is shown, for the report."""
+
+    @abstractmethod
+    def predict(self, stored: StoredObject, sources: Sequence[int]) -> Prediction: ...
+
+
+class Reconstruction(Method):
+    """A trained model. With frame="estimate" it is not told how the object stands among the cameras."""
+
+    def __init__(
+        self,
+        model: SegNeRF,
+        dataset: Dataset,
+        *,
+        frame: Frame = "given",
+        resolution: int = 128,
+        renames: Mapping[str, str] | None = None,
+        name: str = "the model",
+    ) -> None:
+        self.model, self.frame, self.resolution = model, frame, resolution
+        segments = model.network.class_count > 0 and dataset.classes
+        self.labels = match_classes(model.classes, dataset.classes, name, renames) if segments else None
+
+    def predict(self, stored: StoredObject, sources: Sequence[int]) -> Prediction:
+        distance = float(np.linalg.norm(stored.poses[sources[0], :3, 3]))
+        shape = self.model.from_sources(stored_sources(stored, sources), frame=self.frame, distance=distance)
+        return _Reconstructed(shape, stored, self.labels, self.resolution)
+
+
+@dataclass
+class _Reconstructed(Prediction):
+    shape: Shape
+    stored: StoredObject
+    labels: LabelMap | None
+    resolution: int
+
+    def segment(self, points: Float[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"] | None:
+        return None if self.labels is None else self.labels[self.shape.segment(points, other=False)]
+
+    def view(self, index: int) -> View:
+        picture = self.shape.render(Camera.stored(self.stored, index), other=False)
+        return View(picture.colour, None if self.labels is None else self.labels[picture.labels])
+
+    def surface(self) -> Float[np.ndarray, "n 3"]:
+        return surface_points(self.shape.mesh(resolution=self.resolution))
+
+
+def surface_points(mesh: trimesh.Trimesh) -> Float[np.ndarray, "n 3"]:
+    if len(mesh.faces) == 0:
+        return np.zeros((0, 3))
+    return trimesh.sample.sample_surface(mesh, SURFACE_POINTS, seed=0)[0]

@@ -1,0 +1,89 @@
+"""The paper's test: show a method a few views of each unseen object, and score what it makes of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from jaxtyping import UInt8
+from rich.console import Console
+from rich.progress import track
+
+from segnerf_ns.data.dataset import Dataset
+from segnerf_ns.errors import InputError
+from segnerf_ns.evaluation import pictures
+from segnerf_ns.evaluation.methods import Frame, Method, Reconstruction
+from segnerf_ns.evaluation.scoring import Measures, Truth, measure, summarise
+from segnerf_ns.evaluation.views import TARGET_COUNT, source_views, target_views
+from segnerf_ns.inference.model import SegNeRF
+
+Results = dict[int, list[Measures]]
+"""For each number of source views, the measures of every object."""
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """What is scored."""
+
+    split: str = "test"
+    """Which objects: test, val or train."""
+    views: tuple[int, ...] = (1, 2, 4)
+    """The numbers of source views to try."""
+    limit: int | None = None
+    """Score only this many objects, spread evenly over the split."""
+    targets: int = TARGET_COUNT
+    """Novel views of each object, for the 2D scores."""
+
+    def names(self, dataset: Dataset) -> list[str]:
+        if not self.views or self.targets < 0 or (self.limit is not None and self.limit < 1):
+            raise InputError("--views needs a number, --limit must be at least 1, and --targets at least 0")
+        if not (names := dataset.splits.get(self.split)):
+            sizes = ", ".join(f"{split} has {len(names)}" for split, names in dataset.splits.items())
+            raise InputError(f"{dataset.root}: it has no objects in a split {self.split!r}; {sizes}")
+        count = min(self.limit or len(names), len(names))
+        return [names[index * len(names) // count] for index in range(count)]
+
+    def run(self, methods: Mapping[str, Method], dataset: Dataset, *, progress: bool = True) -> dict[str, Results]:
+        results: dict[str, Results] = {name: {count: [] for count in self.views} for name in methods}
+        for name in track(self.names(dataset), "Scoring", console=Console(stderr=True), disable=not progress):
+            stored = dataset.object(name)
+            sources = {count: source_views(stored, count) for count in self.views}
+            truth = Truth.read(stored, len(dataset.classes), target_views(stored, self.targets))
+            for label, method in methods.items():
+                for count, objects in results[label].items():
+                    objects.append(measure(method.predict(stored, sources[count]), truth))
+        return results
+
+
+def score_model(
+    model: SegNeRF,
+    dataset: Dataset,
+    *,
+    split: str = "test",
+    views: Sequence[int] = (1, 2, 4),
+    limit: int | None = None,
+    target_count: int = TARGET_COUNT,
+    frame: Frame = "given",
+    resolution: int = 128,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """{"views": {"4": {"miou_3d": ..., ...}}}, with None for what the model or the data cannot tell."""
+    protocol = Protocol(split, tuple(views), limit, target_count)
+    method = Reconstruction(model, dataset, frame=frame, resolution=resolution)
+    results = protocol.run({"model": method}, dataset, progress=progress)["model"]
+    return {"views": {str(count): summarise(objects) for count, objects in results.items()}}
+
+
+def comparison_picture(
+    model: SegNeRF, dataset: Dataset, name: str, view_counts: Sequence[int] = (1, 4)
+) -> UInt8[np.ndarray, "height width 3"]:
+    """A row for each number of sources: those, then true and predicted colour, then true and predicted parts."""
+    stored, method = dataset.object(name), Reconstruction(model, dataset)
+    view, sources = pictures.shown_view(stored), pictures.source_tiles(stored, max(view_counts))
+    true_colour, true_parts = pictures.true_tiles(stored, view)
+    rows = []
+    for count in view_counts:
+        colour, parts = pictures.predicted_tiles(method.predict(stored, source_views(stored, count)), stored, view)
+        unused = [pictures.blank_tile(stored)] * (len(sources) - count)
+        rows.append(np.hstack([*sources[:count], *unused, true_colour, colour, true_parts, parts]))
+    return np.vstack(rows)

@@ -1,0 +1,110 @@
+"""From one prediction to its measures, and from the measures of many objects to scores."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from skimage.metrics import structural_similarity
+
+from segnerf_ns.data.batch import on_white
+from segnerf_ns.data.dataset import StoredObject
+from segnerf_ns.data.ply import LabelledPoints
+from segnerf_ns.errors import InputError
+from segnerf_ns.evaluation import metrics
+from segnerf_ns.evaluation.methods import Prediction
+from segnerf_ns.evaluation.metrics import Confusion
+
+AVERAGED = ("psnr", "ssim", *metrics.SurfaceScores._fields)
+"""The scores that are means over objects. Those of labels come from counts, pooled over objects."""
+
+
+class TrueView(NamedTuple):
+    colour: Float[np.ndarray, "height width 3"]
+    mask: Bool[np.ndarray, "height width"]
+    labels: Int[np.ndarray, "height width"] | None
+
+    @classmethod
+    def read(cls, stored: StoredObject, view: int) -> "TrueView":
+        rgba = stored.rgba(view)
+        return cls(on_white(torch.from_numpy(rgba)).numpy(), rgba[..., 3] > 0, stored.labels(view))
+
+
+@dataclass(frozen=True)
+class Truth:
+    """What one object is scored against, read once for every method and number of sources."""
+
+    stored: StoredObject
+    class_count: int
+    points: LabelledPoints | None
+    views: dict[int, TrueView]
+
+    @classmethod
+    def read(cls, stored: StoredObject, class_count: int, targets: Sequence[int]) -> "Truth":
+        points, views = stored.points(), {view: TrueView.read(stored, view) for view in targets}
+        for labels in (points.labels if points else None, *(view.labels for view in views.values())):
+            if labels is not None and not 0 <= labels.min() <= labels.max() <= class_count:
+                raise InputError(f"{stored.folder}: it has labels outside 0 to {class_count}, the number of classes")
+        return cls(stored, class_count, points, views)
+
+
+class Measures(NamedTuple):
+    """Of one object. Counts are None, and values left out, where the method or the data has nothing to compare."""
+
+    name: str
+    points: Confusion | None
+    pixels: Confusion | None
+    values: dict[str, float]
+
+
+def measure(prediction: Prediction, truth: Truth) -> Measures:
+    """True label 0, "other", is left out of all counts."""
+    points, values = None, {}
+    if truth.points is not None:
+        if (true := truth.points.labels) is not None and (labels := prediction.segment(truth.points.xyz)) is not None:
+            points = metrics.confusion(true[true > 0], labels[true > 0], truth.class_count)
+        if (surface := prediction.surface()) is not None:
+            values |= metrics.surface_scores(truth.points.xyz, surface)._asdict()
+
+    pixels, likeness = [], []
+    for index, view in truth.views.items():
+        colour, labels = prediction.view(index)
+        if labels is not None and view.labels is not None:
+            counted = (view.labels > 0) | ~view.mask
+            pixels.append(metrics.confusion(view.labels[counted], labels[counted], truth.class_count))
+        if colour is not None:
+            ssim = structural_similarity(view.colour, colour, channel_axis=-1, data_range=1)
+            likeness.append((metrics.psnr(view.colour, colour), 100 * ssim))
+    if likeness:
+        values |= dict(zip(("psnr", "ssim"), np.mean(likeness, axis=0).tolist(), strict=True))
+    return Measures(truth.stored.name, points, sum(pixels) if pixels else None, values)
+
+
+def pooled(counts: Sequence[Confusion | None]) -> Confusion:
+    return sum((each for each in counts if each is not None), np.zeros((1, 1), np.int64))
+
+
+def summarise(objects: Sequence[Measures]) -> dict[str, float | None]:
+    points, pixels = pooled([each.points for each in objects]), pooled([each.pixels for each in objects])
+    scores = {
+        "miou_3d": metrics.mean_iou(points),
+        "shape_miou_3d": _mean([metrics.shape_iou(each.points) for each in objects if each.points is not None]),
+        "accuracy_3d": metrics.accuracy(points),
+        "mean_accuracy_3d": metrics.mean_accuracy(points),
+        "miou_2d": metrics.mean_iou(pixels),
+    }
+    scores |= {key: _mean([each.values.get(key, math.nan) for each in objects]) for key in AVERAGED}
+    return {key: number(score) for key, score in scores.items()}
+
+
+def number(score: float) -> float | None:
+    """JSON has no NaN."""
+    return round(float(score), 3) if math.isfinite(score) else None
+
+
+def _mean(values: Sequence[float]) -> float:
+    known = [value for value in values if not math.isnan(value)]
+    return sum(known) / len(known) if known else math.nan
