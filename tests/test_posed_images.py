@@ -82,7 +82,7 @@ def test_the_object_is_moved_into_the_unit_sphere(tmp_path, write_object):
 def test_missing_images_are_reported_and_a_frames_own_camera_wins(tmp_path):
     path = write_nerfstudio(tmp_path)
     frames = json.loads(path.read_bytes())["frames"]
-    frames[2] |= {"fl_x": 100, "cy": 50}
+    frames[2] |= {"fl_x": 100, "cy": 50, "cx": None}
     capture = read_transforms(edit(path, frames=frames))
     assert capture.missing == ("images/deleted.png",)
     assert np.allclose([frame.intrinsics for frame in capture.frames[:2]], [LENS, [50, 50, 80, 25]])
@@ -107,6 +107,7 @@ def test_distortion_is_undone(tmp_path):
         ({"camera_model": "OPENCV_FISHEYE"}, "undistort"),
         ({"fl_x": None}, "no 'fl_x'"),
         ({"fl_x": -5}, "positive"),
+        ({"k1": float("nan")}, "distortion is not finite"),
         ({"w": 640}, "the image is 160 x 160"),
         ({"frames": []}, "no frames"),
         ({"frames": [{"file_path": "images/0.png", "transform_matrix": [[0] * 4] * 4}]}, r"images/0\.png: its pose"),

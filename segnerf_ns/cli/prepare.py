@@ -1,6 +1,7 @@
 """`segnerf prepare`."""
 
 from pathlib import Path
+from typing import Annotated
 
 import tyro
 
@@ -11,9 +12,9 @@ from segnerf_ns.data.writer import console, write_dataset
 
 
 def main(
-    source: tyro.conf.Positional[Path],
+    source: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="SOURCE")],
     out: Path,
-    options: tyro.conf.OmitArgPrefixes[SourceOptions] = SourceOptions(),  # noqa: B008
+    reading: tyro.conf.OmitArgPrefixes[SourceOptions] = SourceOptions(),  # noqa: B008
     rendering: tyro.conf.OmitArgPrefixes[Rendering] = Rendering(),  # noqa: B008
     workers: tyro.conf.OmitArgPrefixes[Workers] = Workers(),  # noqa: B008
 ) -> None:
@@ -24,14 +25,14 @@ def main(
         out: The folder to write. The same command resumes an unfinished one.
     """
     rendering.check()
-    found = open_source(source.resolve(), options, out.resolve())
+    found = open_source(source.resolve(), reading, out.resolve())
     console.print(found.summary)
     write_dataset(
         out,
         found.jobs,
         found.classes,
         rendering,
-        source={"path": str(source.resolve()), "split": options.split} | found.source,
+        source={"path": str(source.resolve()), "split": reading.split} | found.source,
         workers=workers,
         notes=found.notes,
         skipped=found.skipped,

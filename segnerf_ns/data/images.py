@@ -1,5 +1,6 @@
 """The PNG files of a data set, which are read on every training step."""
 
+import io
 import struct
 import zlib
 from pathlib import Path
@@ -33,7 +34,8 @@ def write_png(path: Path, image: np.ndarray) -> None:
 
 def read_png(path: str) -> np.ndarray:
     try:
-        data = np.fromfile(path, np.uint8)
+        with io.FileIO(path) as file:
+            data = np.frombuffer(file.readall(), np.uint8)
     except FileNotFoundError as error:
         raise InputError(f"{path}: no such file") from error
     image = cv2.imdecode(data, cv2.IMREAD_UNCHANGED) if len(data) else None

@@ -39,8 +39,9 @@ def read_transforms(path: Path) -> Capture:
             written = entry["file_path"]
             # The synthetic NeRF scenes leave out the extension.
             if image := find(path.parent, written) or find(path.parent, f"{written}.png"):
+                camera = {key: value for key, value in (*meta.items(), *entry.items()) if value not in (None, "")}
                 with reading(path, f"a camera for {written}"):
-                    frames.append(_frame(path.parent, image, meta | entry))
+                    frames.append(_frame(path.parent, image, camera))
             else:
                 missing.append(written)
     if not frames:
@@ -66,7 +67,7 @@ def rescaled(
 ) -> Float[np.ndarray, "4"]:
     """The intrinsics of an image that was resized after its camera was found. Sizes are height and width."""
     if not (np.isfinite(intrinsics).all() and min(*intrinsics[:2], *stated) > 0):
-        raise ValueError("its focal length and size must be positive numbers")
+        raise ValueError("its intrinsics must be finite, and its focal length and size positive")
     down, across = np.divide(actual, stated)
     if abs(down / across - 1) > 0.02:
         raise ValueError(f"the image is {actual[1]} x {actual[0]}, but its camera is {stated[1]:g} x {stated[0]:g}")
@@ -75,7 +76,7 @@ def rescaled(
 
 def _frame(folder: Path, image: Path, camera: Mapping[str, Any]) -> Frame:
     model = "fisheye" if camera.get("is_fisheye") else camera.get("camera_model", "OPENCV")
-    if model.upper() not in PINHOLE_MODELS or float(camera.get("k4", 0)):
+    if model.strip().upper() not in PINHOLE_MODELS or float(camera.get("k4", 0)):
         raise ValueError(f"its lens ({model}) is not a pinhole with k1, k2, k3, p1 and p2; undistort the images first")
     size = image_size(image)
     height, width = float(camera.get("h", size[0])), float(camera.get("w", size[1]))
@@ -86,6 +87,8 @@ def _frame(folder: Path, image: Path, camera: Mapping[str, Any]) -> Frame:
     distortion = np.array([camera.get(key, 0) for key in DISTORTION], np.float64)
     if "distortion_params" in camera:  # k1, k2, k3, k4, p1, p2
         distortion = np.array(camera["distortion_params"], np.float64)[[0, 1, 4, 5, 2]]
+    if not np.isfinite(distortion).all():
+        raise ValueError("its distortion is not finite")
     return Frame(
         image=image,
         pose=rigid(camera["transform_matrix"]),
