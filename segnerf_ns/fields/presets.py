@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from segnerf_ns.data.episodes import EpisodeConfig
 from segnerf_ns.fields.base import NetworkConfig
 from segnerf_ns.fields.fast.config import FastConfig
+from segnerf_ns.fields.paper.config import PaperConfig
 from segnerf_ns.fields.training import TrainingConfig
 
-NETWORKS: dict[str, type[NetworkConfig]] = {"fast": FastConfig}
+NETWORKS: dict[str, type[NetworkConfig]] = {"fast": FastConfig, "paper": PaperConfig}
 """By the name that a packed model stores."""
 
 
@@ -29,4 +30,18 @@ def presets(device_type: str) -> dict[str, Preset]:
             steps=20_000 if on_gpu else 4_000,
             episodes=EpisodeConfig(objects=16 if on_gpu else 4),
         ),
+        "segnerf-paper": _published("SegNeRF as published: pixelNeRF with a semantic field.", PaperConfig()),
+        "uniseg": _published("The paper's variant that renders surfaces.", PaperConfig(occupancy=True)),
+        "pixelnerf": _published("The paper's network without part labels.", PaperConfig(semantics=False)),
     }
+
+
+def _published(description: str, network: PaperConfig) -> Preset:
+    """The paper's schedule, and pixelNeRF's where the paper is silent. It takes days on a GPU."""
+    return Preset(
+        description,
+        network,
+        steps=600_000,
+        episodes=EpisodeConfig(source_counts=(1, 2), target_views=16, on_parts=0, in_box=1, box_steps=100_000),
+        training=TrainingConfig(optimizer="adam", lr=1e-4, weight_decay=0, warm_up=0, cool_down=0, rays_per_pass=256),
+    )

@@ -1,0 +1,1 @@
+"""The network of the SegNeRF paper, and its two variants."""

@@ -1,0 +1,74 @@
+"""The paper's method, put together. It reads no depth, and does not care how the object is turned."""
+
+from functools import partial
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from segnerf_ns.data.batch import Batch, Sources, on_white
+from segnerf_ns.fields.base import Field, Network
+from segnerf_ns.fields.paper.config import PaperConfig
+from segnerf_ns.fields.paper.encoder import Encoder
+from segnerf_ns.fields.paper.field import PaperField
+from segnerf_ns.fields.paper.mlp import PointNetwork, Query
+from segnerf_ns.fields.paper.renderer import Radiance, RadianceField, trace_rays
+from segnerf_ns.fields.runtime import has_bfloat16
+from segnerf_ns.geometry.projection import Pinhole
+
+LABEL_WEIGHT = 1.0  # the lambda of equation 7
+OCCUPANCY_OFFSET = -4.0  # so that an untrained ray does not stop at its first sample
+
+
+class PaperNetwork(Network):
+    def __init__(self, config: PaperConfig, class_count: int) -> None:
+        super().__init__(class_count)
+        self.config = config
+        self.encoder = Encoder(config.encoder_blocks).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        outputs = 4 + (class_count + 2 if config.semantics else 0)
+        self.coarse, self.fine = PointNetwork(config.width, outputs), PointNetwork(config.width, outputs)
+
+    def load_pretrained(self) -> None:
+        self.encoder.load_pretrained()
+
+    def field(self, sources: Sources, *, exact_frame: bool = True) -> Field:
+        # On a CPU, a chunk's tensors should stay in the cache.
+        numbers = 1 << 26 if self.device.type == "cuda" else 1 << 20
+        chunk = numbers // (self.config.width * sources.rgba.shape[1])
+        return PaperField(*self.encode(sources), self.config, self.device, max(chunk, 256))
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        targets = batch.targets
+        traces = trace_rays(*self.encode(batch.sources), targets.rays, self.config, jitter=self.training)
+        labels = torch.where(targets.opacity > 0.5, targets.labels, self.class_count + 1).flatten()
+        losses = {}
+        for name, trace in zip(("coarse", "fine"), traces, strict=True):
+            losses[f"{name}_colour"] = (trace.on_white() - targets.colour).square().sum(-1).mean()
+            if self.config.semantics:
+                losses[f"{name}_labels"] = LABEL_WEIGHT * F.cross_entropy(trace.logits().flatten(0, 1), labels)
+        return losses
+
+    def encode(self, sources: Sources) -> tuple[RadianceField, RadianceField]:
+        """The coarse and the fine field of a batch of objects."""
+        colour = on_white(sources.rgba).flatten(0, 1).movedim(-1, 1)
+        colour = F.interpolate(colour, (self.config.image_size,) * 2, mode="bilinear", antialias=True)
+        with self._precision():
+            features = self.encoder(colour)
+            coarse, fine = (
+                partial(self._radiance, network, network.from_image(features), sources.cameras)
+                for network in (self.coarse, self.fine)
+            )
+        return coarse, fine
+
+    def _radiance(
+        self, network: PointNetwork, maps: Tensor, cameras: Pinhole, points: Tensor, directions: Tensor
+    ) -> Radiance:
+        query = Query.of(cameras, points, directions)
+        with self._precision():
+            outputs = network(maps, query)
+        density = outputs[..., 0] + OCCUPANCY_OFFSET if self.config.occupancy else F.relu(outputs[..., 0])
+        return Radiance(density, outputs[..., 1:4].sigmoid(), outputs[..., 4:])
+
+    def _precision(self) -> torch.autocast:
+        device = self.device.type
+        return torch.autocast(device, dtype=torch.bfloat16, enabled=self.config.bfloat16 and has_bfloat16(device))
