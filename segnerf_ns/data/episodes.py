@@ -1,16 +1,20 @@
 """Training batches: a few views of some objects, and rays through other views of them."""
 
+import itertools
+import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from jaxtyping import Bool, Int
 
-from segnerf_ns.data.batch import Batch, Targets, join, on_white, stored_cameras, stored_sources
+from segnerf_ns.data.batch import Batch, Targets, join, on_white, stored_cameras, stored_sources, to_device
 from segnerf_ns.data.dataset import Dataset, StoredObject
 from segnerf_ns.errors import InputError
 from segnerf_ns.geometry.projection import Rays, cast_rays
 
+MAX_WORKERS = 14
 BOX_PADDING = 0.15
 FROM_BELOW = 0.15  # how often a source is taken from under the object, beside one from above
 
@@ -53,6 +57,35 @@ class Episodes(torch.utils.data.Dataset):
             sources = stored_sources(stored, _choose_sources(stored, source_count, rng), with_truth=True)
             episodes.append(Batch(sources, _draw_targets(stored, config, aimed, rng)))
         return join(episodes)
+
+
+def stream(
+    episodes: Episodes, device: torch.device, first_step: int = 0, workers: int | None = None
+) -> Iterator[Batch]:
+    """Endless batches on the device. A GPU is fed by the spare cores; a CPU has none."""
+    on_gpu = device.type == "cuda"
+    if workers is None:
+        workers = min(MAX_WORKERS, (os.cpu_count() or 1) // torch.cuda.device_count() - 1) if on_gpu else 0
+    loader = torch.utils.data.DataLoader(
+        _KeepErrors(episodes), None, sampler=itertools.count(first_step), num_workers=max(workers, 0), pin_memory=on_gpu
+    )
+    for batch in loader:
+        if isinstance(batch, InputError):
+            raise batch
+        yield to_device(batch, device)
+
+
+class _KeepErrors(torch.utils.data.Dataset):
+    """A worker that raised would bury the message in its traceback."""
+
+    def __init__(self, episodes: Episodes) -> None:
+        self.episodes = episodes
+
+    def __getitem__(self, step: int) -> Batch | InputError:
+        try:
+            return self.episodes[step]
+        except InputError as error:
+            return error
 
 
 def _choose_sources(stored: StoredObject, count: int, rng: np.random.Generator) -> list[int]:

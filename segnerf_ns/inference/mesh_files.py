@@ -1,0 +1,60 @@
+"""Labelled meshes, as files that other programs open."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import trimesh
+from jaxtyping import Int
+
+from segnerf_ns.atomic import staged
+from segnerf_ns.data.ply import write_ply
+from segnerf_ns.errors import InputError
+from segnerf_ns.palette import part_colours, short_names
+
+SUFFIXES = (".ply", ".glb", ".obj")
+Z_UP_TO_Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
+
+
+def check_suffix(path: Path, allowed: tuple[str, ...] = SUFFIXES) -> None:
+    if path.suffix.lower() not in allowed:
+        raise InputError(f"{path}: the name must end in {' or '.join(allowed)}")
+
+
+def face_values(mesh: trimesh.Trimesh, attribute: str) -> Int[np.ndarray, " faces"]:
+    """The value that most of each face's vertices have."""
+    first, second, third = mesh.vertex_attributes[attribute][mesh.faces].T
+    return np.where(second == third, second, first)
+
+
+def split_by_class(mesh: trimesh.Trimesh) -> dict[str, trimesh.Trimesh]:
+    names, labels = short_names(mesh.metadata["classes"]), face_values(mesh, "label")
+    return {names[label]: cut_out(mesh, labels == label, label) for label in np.unique(labels)}
+
+
+def cut_out(mesh: trimesh.Trimesh, chosen_faces: np.ndarray, label: int) -> trimesh.Trimesh:
+    used, faces = np.unique(mesh.faces[chosen_faces], return_inverse=True)
+    return trimesh.Trimesh(
+        mesh.vertices[used],
+        faces.reshape(-1, 3),
+        vertex_colors=np.tile(part_colours(len(mesh.metadata["classes"]))[label], (len(used), 1)),
+        vertex_attributes={name: values[used] for name, values in mesh.vertex_attributes.items()},
+        metadata={"label": int(label)},
+        process=False,
+    )
+
+
+def write_mesh(path: Path, mesh: trimesh.Trimesh) -> None:
+    """Write a mesh from `Shape.mesh`: a PLY with a label for each vertex, or a GLB or OBJ with named parts."""
+    check_suffix(path)
+    if path.suffix.lower() == ".ply":
+        labels = mesh.vertex_attributes["label"]
+        write_ply(path, mesh.vertices, labels, mesh.metadata["classes"], faces=mesh.faces)
+        return
+    scene = trimesh.Scene()
+    for name, part in split_by_class(mesh).items():
+        name = re.sub(r"[\s/]+", "_", name)
+        plain = trimesh.Trimesh(part.vertices, part.faces, visual=part.visual.copy(), process=False)
+        scene.add_geometry(plain, node_name=name, geom_name=name, transform=Z_UP_TO_Y_UP)
+    with staged(path) as file:
+        scene.export(file, file_type=path.suffix[1:].lower(), include_normals=True)

@@ -1,0 +1,84 @@
+"""Feeds training a stream of episodes, and nerfstudio's tools the focus object."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import torch
+from nerfstudio.cameras.rays import RayBundle
+from nerfstudio.data.datamanagers.base_datamanager import VanillaDataManager, VanillaDataManagerConfig
+from nerfstudio.data.datasets.base_dataset import InputDataset
+from nerfstudio.data.utils.dataloaders import FixedIndicesEvalDataloader
+from nerfstudio.utils import comms
+
+from segnerf_ns.data.batch import Batch
+from segnerf_ns.data.episodes import EpisodeConfig, Episodes, stream
+from segnerf_ns.geometry.viewpoints import DEFAULT_FOV, framing_distance, look_at_origin, pinhole
+from segnerf_ns.plugin.dataparser import Focus, ObjectsDataParserConfig, nerfstudio_cameras
+
+RIG_SIZE = 384
+RIG_CAMERAS = 40
+
+
+@dataclass
+class EpisodeDataManagerConfig(VanillaDataManagerConfig):
+    _target: type = field(default_factory=lambda: EpisodeDataManager)
+    dataparser: ObjectsDataParserConfig = field(default_factory=ObjectsDataParserConfig)
+    episodes: EpisodeConfig = field(default_factory=EpisodeConfig)
+    """What a training batch holds."""
+    workers: int | None = None
+    """Processes that load batches: by default none on a CPU, which has no cores to spare."""
+
+
+class EpisodeDataManager(VanillaDataManager):
+    config: EpisodeDataManagerConfig
+
+    def __init__(
+        self,
+        config: EpisodeDataManagerConfig,
+        device: Any = "cpu",
+        test_mode: str = "val",
+        world_size: int = 1,
+        **_: Any,
+    ) -> None:
+        # The exporters insist on this base class, but its constructor would load every image.
+        torch.nn.Module.__init__(self)
+        self.config, self.device, self.test_mode, self.world_size = config, device, test_mode, world_size
+        config.data = config.dataparser.data = config.data or config.dataparser.data
+        self.dataparser = config.dataparser.setup()
+        self.dataset = self.dataparser.dataset
+        self.train_pixel_sampler = SimpleNamespace(num_rays_per_batch=4096)
+        self._rig = _surrounding_cameras()
+        self.look_at(self.dataparser.focus)
+
+    def look_at(self, focus: Focus) -> None:
+        self.dataparser.focus = focus
+        self.train_dataparser_outputs = self.dataparser.get_dataparser_outputs("train")
+        self.train_dataset = InputDataset(self.train_dataparser_outputs)
+        # `ns-export tsdf` fuses the cameras that it finds here, and four sources would leave holes.
+        self.train_dataset._dataparser_outputs = dataclasses.replace(self.train_dataparser_outputs, cameras=self._rig)
+        self.eval_dataset = InputDataset(self.dataparser.get_dataparser_outputs("test"))
+        self.eval_dataloader = FixedIndicesEvalDataloader(self.eval_dataset, device=self.device)
+
+    def batches(self, first_step: int, seed: int) -> Iterator[Batch]:
+        episodes = Episodes(self.dataset, self.config.episodes, seed=seed, rank=comms.get_rank())
+        return stream(episodes, torch.device(self.device), first_step, self.config.workers)
+
+    def next_train(self, step: int) -> tuple[RayBundle, dict]:
+        """Rays at the focus object from all around, from which the exporters gather points."""
+        count = self.train_pixel_sampler.num_rays_per_batch
+        rays = self._rig.generate_rays(torch.randint(RIG_CAMERAS, (count, 1)), coords=torch.rand(count, 2) * RIG_SIZE)
+        return rays.to(self.device), {}
+
+    def get_train_rays_per_batch(self) -> int:
+        return self.config.episodes.objects * self.config.episodes.rays
+
+
+def _surrounding_cameras() -> Any:
+    index = np.arange(RIG_CAMERAS)
+    elevations = np.degrees(np.arcsin(1 - (2 * index + 1) / RIG_CAMERAS))
+    poses = look_at_origin(137.5 * index, elevations, framing_distance(DEFAULT_FOV))
+    return nerfstudio_cameras(poses, pinhole(DEFAULT_FOV, RIG_SIZE), (RIG_SIZE, RIG_SIZE))

@@ -1,0 +1,111 @@
+"""Joins the data, the model and the evaluation."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from nerfstudio.pipelines.base_pipeline import Pipeline, VanillaPipeline, VanillaPipelineConfig
+from PIL import Image
+from torch.nn.parallel import DistributedDataParallel
+
+from segnerf_ns.data.batch import stored_sources
+from segnerf_ns.errors import InputError, exit_on_input_error
+from segnerf_ns.evaluation.protocol import comparison_picture, score_model
+from segnerf_ns.fields.runtime import reuse_freed_memory
+from segnerf_ns.plugin import exporter
+from segnerf_ns.plugin.datamanager import EpisodeDataManager, EpisodeDataManagerConfig
+from segnerf_ns.plugin.dataparser import Focus
+from segnerf_ns.plugin.model import SegNeRFModelConfig
+from segnerf_ns.plugin.panel import ObjectPanel
+
+HEADLINES = ("miou_3d", "miou_2d", "fscore", "psnr")
+GLANCE_OBJECTS, GLANCE_TARGETS = 8, 3
+
+
+@dataclass
+class SegNeRFPipelineConfig(VanillaPipelineConfig):
+    _target: type = field(default_factory=lambda: SegNeRFPipeline)
+    datamanager: EpisodeDataManagerConfig = field(default_factory=EpisodeDataManagerConfig)
+    model: SegNeRFModelConfig = field(default_factory=SegNeRFModelConfig)
+
+
+class SegNeRFPipeline(VanillaPipeline):
+    datamanager: EpisodeDataManager
+
+    @exit_on_input_error()
+    def __init__(
+        self, config: SegNeRFPipelineConfig, device: Any, test_mode: str = "val", world_size: int = 1, **_: Any
+    ) -> None:
+        Pipeline.__init__(self)
+        reuse_freed_memory()
+        self.config, self.test_mode, self.world_size = config, test_mode, world_size
+        self.datamanager = config.datamanager.setup(device=device, test_mode=test_mode, world_size=world_size)
+        self._model = config.model.setup(
+            scene_box=self.datamanager.train_dataset.scene_box,
+            num_train_data=1,
+            classes=self.datamanager.dataset.classes,
+        ).to(device)
+        self.look_at(self.datamanager.dataparser.focus)
+        self.panel = ObjectPanel(self.datamanager.dataset, self.datamanager.dataparser.focus, self.look_at)
+        exporter.adapt(self.model)
+
+    def distribute(self) -> None:
+        """Keep the weights equal on every rank, starting from those of rank 0."""
+        if self.device.type == "cuda":
+            self._model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(self._model)
+        self._model = DistributedDataParallel(self._model, find_unused_parameters=True)
+
+    def look_at(self, focus: Focus) -> None:
+        self.model.show(stored_sources(*focus))
+        self.datamanager.look_at(focus)
+
+    @exit_on_input_error()
+    def load_pipeline(self, loaded_state: dict[str, Any], step: int) -> None:
+        """Unlike nerfstudio's, this refuses a checkpoint that does not fit."""
+        try:
+            self.model.network.load_state_dict(loaded_state)
+        except RuntimeError as error:
+            cause = str(error).splitlines()[1].strip()[:200]
+            raise InputError(f"the checkpoint was made with other settings or classes: {cause}") from error
+
+    def glance(self, step: int) -> tuple[dict[str, float], torch.Tensor]:
+        """Scores on a few validation objects, and a picture of one, cheap enough to take during training."""
+        dataset, model = self.datamanager.dataset, self.eval().model.predictor()
+        split = "val" if dataset.splits["val"] else "train"
+        names = dataset.splits[split]
+        views = self._view_counts(names[0], (1, 4))
+        scores = score_model(
+            model, dataset, split=split, views=views, limit=GLANCE_OBJECTS, target_count=GLANCE_TARGETS, progress=False
+        )
+        picture = comparison_picture(model, dataset, names[step % len(names)], views)
+        return _headlines(scores), torch.from_numpy(picture) / 255
+
+    @exit_on_input_error()
+    def get_average_eval_image_metrics(
+        self, step: int | None = None, output_path: Path | None = None, get_std: bool = False
+    ) -> dict[str, Any]:
+        """What `ns-eval` reports. Counts are pooled over the split, where nerfstudio would average over images."""
+        dataset, model = self.datamanager.dataset, self.model.predictor()
+        names = dataset.splits["test"]
+        if not names:
+            raise InputError(f"{dataset.root}: its test split has no objects")
+        views = self._view_counts(names[0], (1, 2, 4))
+        scores = score_model(model, dataset, views=views)
+        for name, value in _headlines(scores).items():
+            print(f"{name:<20}{value:6.1f}")
+        for name in names if output_path else ():
+            Image.fromarray(comparison_picture(model, dataset, name, views)).save(f"{output_path}/{name}.png")
+        return scores
+
+    def _view_counts(self, name: str, wanted: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple(count for count in wanted if count <= len(self.datamanager.dataset.object(name).poses))
+
+
+def _headlines(scores: dict[str, Any]) -> dict[str, float]:
+    return {
+        f"{name}/{count} view{'s' * (count != '1')}": row[name]
+        for name in HEADLINES
+        for count, row in scores["views"].items()
+        if row[name] is not None
+    }
