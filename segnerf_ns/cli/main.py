@@ -10,6 +10,7 @@ from segnerf_ns.errors import exit_on_input_error
 COMMANDS = {
     "prepare": "Render PartNet, your labelled meshes or your posed images into a data set",
     "synth": "Generate labelled chairs, tables or cabinets, and render them into a data set",
+    "run": "Carry out a recipe: data, training, evaluation and export",
 }
 
 
