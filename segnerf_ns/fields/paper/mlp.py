@@ -53,6 +53,7 @@ class PointNetwork(nn.Module):
         self.per_view = nn.ModuleList(Block(width) for _ in range(VIEW_BLOCKS))
         self.shared = nn.Sequential(*(Block(width) for _ in range(SHARED_BLOCKS)))
         self.output = _linear(width, outputs)
+        nn.init.normal_(self.output.weight, std=0.01)
 
     def forward(
         self, maps: Float[Tensor, "images rows columns channels"], query: Query

@@ -17,7 +17,8 @@ from segnerf_ns.fields.runtime import has_bfloat16
 from segnerf_ns.geometry.projection import Pinhole
 
 LABEL_WEIGHT = 1.0  # the lambda of equation 7
-OCCUPANCY_OFFSET = -4.0  # so that an untrained ray does not stop at its first sample
+FIRST_LOGIT = -3.0  # an untrained field is a thin, even haze
+DENSITY_UNIT = 20.0  # so that an output of a few units is opaque across a thin part
 
 
 class PaperNetwork(Network):
@@ -66,7 +67,9 @@ class PaperNetwork(Network):
         query = Query.of(cameras, points, directions)
         with self._precision():
             outputs = network(maps, query)
-        density = outputs[..., 0] + OCCUPANCY_OFFSET if self.config.occupancy else F.relu(outputs[..., 0])
+        logit = outputs[..., 0] + FIRST_LOGIT
+        # pixelNeRF's ReLU can reach zero everywhere against a white background, and then never learns again.
+        density = logit if self.config.occupancy else DENSITY_UNIT * F.softplus(logit)
         return Radiance(density, outputs[..., 1:4].sigmoid(), outputs[..., 4:])
 
     def _precision(self) -> torch.autocast:
