@@ -10,6 +10,9 @@ from segnerf_ns.errors import exit_on_input_error
 COMMANDS = {
     "prepare": "Render PartNet, your labelled meshes or your posed images into a data set",
     "synth": "Generate labelled chairs, tables or cabinets, and render them into a data set",
+    "eval": "Score models, baselines or predictions in files, and write a report",
+    "deeplab": "Train DeepLabv3, for the paper's baselines",
+    "tables": "Print the paper's tables, with your figures beside the published ones",
     "run": "Carry out a recipe: data, training, evaluation and export",
 }
 

@@ -6,6 +6,7 @@ import numpy as np
 from jaxtyping import Int
 
 from segnerf_ns.errors import InputError
+from segnerf_ns.shapes.label_files import class_key
 
 LabelMap = Int[np.ndarray, " labels"]
 """For labels 0..K of one list, the label in another; 0 where there is none."""
@@ -13,14 +14,14 @@ LabelMap = Int[np.ndarray, " labels"]
 
 def label_map(source: Sequence[str], target: Sequence[str], renames: Mapping[str, str] | None = None) -> LabelMap:
     """Send each class to the target of the same name, or else to its nearest ancestor among the targets."""
-    labels = {name.casefold(): label for label, name in enumerate(target, 1)}
+    labels = {class_key(name): label for label, name in enumerate(target, 1)}
     for old, new in (renames or {}).items():
-        if new.casefold() not in labels:
+        if class_key(new) not in labels:
             raise InputError(f"--rename {old}={new}: {new!r} is not among the data's classes: {_some(target)}")
-        labels[old.casefold()] = labels[new.casefold()]
+        labels[class_key(old)] = labels[class_key(new)]
 
     def label_of(name: str) -> int:
-        path = name.casefold().split("/")
+        path = class_key(name).split("/")
         prefixes = ("/".join(path[:depth]) for depth in range(len(path), 0, -1))
         return next((labels[prefix] for prefix in prefixes if prefix in labels), 0)
 

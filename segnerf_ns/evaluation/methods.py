@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 from segnerf_ns.data.batch import stored_sources
 from segnerf_ns.data.dataset import Dataset, StoredObject
 from segnerf_ns.evaluation.classes import LabelMap, match_classes
+from segnerf_ns.fields.paper.config import PaperConfig
 from segnerf_ns.inference.camera import Camera
 from segnerf_ns.inference.model import SegNeRF
 from segnerf_ns.inference.shape import Shape
@@ -42,9 +43,20 @@ class Prediction:
         return None
 
 
+class Given(NamedTuple):
+    """What a method gets beside colour images, cameras and labelled training images. Each is a cell of the report."""
+
+    depth: str
+    masks: str
+    frame: str
+
+
 class Method(ABC):
-    given: str
-    """What it learns from and is shown, for the report."""
+    given: Given
+
+    def view_counts(self, wanted: Sequence[int]) -> Sequence[int]:
+        """The numbers of sources to score it with. 0 stands for a method that takes none."""
+        return wanted
 
     @abstractmethod
     def predict(self, stored: StoredObject, sources: Sequence[int]) -> Prediction: ...
@@ -64,6 +76,10 @@ class Reconstruction(Method):
         name: str = "the model",
     ) -> None:
         self.model, self.frame, self.resolution = model, frame, resolution
+        if isinstance(model.network.config, PaperConfig):
+            self.given = Given(depth="no", masks="yes", frame="centre and radius only")
+        else:
+            self.given = Given(depth="in training", masks="yes", frame="yes" if frame == "given" else "in training")
         segments = model.network.class_count > 0 and dataset.classes
         self.labels = match_classes(model.classes, dataset.classes, name, renames) if segments else None
 

@@ -16,8 +16,8 @@ Tile = UInt8[np.ndarray, "height width 3"]
 SHOWN_FROM = look_at_origin(-50, 20, 1.0)[:3, 2]  # far from every source, and from low enough to see the legs
 
 
-def shown_view(stored: StoredObject, among: Sequence[int] | None = None) -> int:
-    views = list(range(len(stored.poses)) if among is None else among)
+def shown_view(stored: StoredObject, among: Sequence[int] = ()) -> int:
+    views = list(among or range(len(stored.poses)))
     return views[int((stored.poses[views, :3, 2] @ SHOWN_FROM).argmax())]
 
 

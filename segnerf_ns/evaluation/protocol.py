@@ -13,7 +13,8 @@ from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError
 from segnerf_ns.evaluation import pictures
 from segnerf_ns.evaluation.methods import Frame, Method, Reconstruction
-from segnerf_ns.evaluation.scoring import Measures, Truth, measure, summarise
+from segnerf_ns.evaluation.scoring import Measures, Truth, measure
+from segnerf_ns.evaluation.summary import describe
 from segnerf_ns.evaluation.views import TARGET_COUNT, source_views, target_views
 from segnerf_ns.inference.model import SegNeRF
 
@@ -35,8 +36,8 @@ class Protocol:
     """Novel views of each object, for the 2D scores."""
 
     def names(self, dataset: Dataset) -> list[str]:
-        if not self.views or self.targets < 0 or (self.limit is not None and self.limit < 1):
-            raise InputError("--views needs a number, --limit must be at least 1, and --targets at least 0")
+        if min(self.views, default=0) < 1 or self.targets < 0 or (self.limit is not None and self.limit < 1):
+            raise InputError("--views and --limit must be at least 1, and --targets at least 0")
         if not (names := dataset.splits.get(self.split)):
             sizes = ", ".join(f"{split} has {len(names)}" for split, names in dataset.splits.items())
             raise InputError(f"{dataset.root}: it has no objects in a split {self.split!r}; {sizes}")
@@ -44,10 +45,13 @@ class Protocol:
         return [names[index * len(names) // count] for index in range(count)]
 
     def run(self, methods: Mapping[str, Method], dataset: Dataset, *, progress: bool = True) -> dict[str, Results]:
-        results: dict[str, Results] = {name: {count: [] for count in self.views} for name in methods}
+        results: dict[str, Results] = {
+            label: {count: [] for count in method.view_counts(self.views)} for label, method in methods.items()
+        }
+        counts = {count for each in results.values() for count in each}
         for name in track(self.names(dataset), "Scoring", console=Console(stderr=True), disable=not progress):
             stored = dataset.object(name)
-            sources = {count: source_views(stored, count) for count in self.views}
+            sources = {count: source_views(stored, count) if count else [] for count in counts}
             truth = Truth.read(stored, len(dataset.classes), target_views(stored, self.targets))
             for label, method in methods.items():
                 for count, objects in results[label].items():
@@ -71,7 +75,7 @@ def score_model(
     protocol = Protocol(split, tuple(views), limit, target_count)
     method = Reconstruction(model, dataset, frame=frame, resolution=resolution)
     results = protocol.run({"model": method}, dataset, progress=progress)["model"]
-    return {"views": {str(count): summarise(objects) for count, objects in results.items()}}
+    return {"views": {str(count): describe(objects, dataset.classes) for count, objects in results.items()}}
 
 
 def comparison_picture(

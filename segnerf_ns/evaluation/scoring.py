@@ -1,6 +1,5 @@
-"""From one prediction to its measures, and from the measures of many objects to scores."""
+"""From one prediction to its measures."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -17,9 +16,6 @@ from segnerf_ns.errors import InputError
 from segnerf_ns.evaluation import metrics
 from segnerf_ns.evaluation.methods import Prediction
 from segnerf_ns.evaluation.metrics import Confusion
-
-AVERAGED = ("psnr", "ssim", *metrics.SurfaceScores._fields)
-"""The scores that are means over objects. Those of labels come from counts, pooled over objects."""
 
 
 class TrueView(NamedTuple):
@@ -62,7 +58,8 @@ class Measures(NamedTuple):
 
 def measure(prediction: Prediction, truth: Truth) -> Measures:
     """True label 0, "other", is left out of all counts."""
-    points, values = None, {}
+    points = None
+    values: dict[str, float] = {}
     if truth.points is not None:
         if (true := truth.points.labels) is not None and (labels := prediction.segment(truth.points.xyz)) is not None:
             points = metrics.confusion(true[true > 0], labels[true > 0], truth.class_count)
@@ -80,31 +77,4 @@ def measure(prediction: Prediction, truth: Truth) -> Measures:
             likeness.append((metrics.psnr(view.colour, colour), 100 * ssim))
     if likeness:
         values |= dict(zip(("psnr", "ssim"), np.mean(likeness, axis=0).tolist(), strict=True))
-    return Measures(truth.stored.name, points, sum(pixels) if pixels else None, values)
-
-
-def pooled(counts: Sequence[Confusion | None]) -> Confusion:
-    return sum((each for each in counts if each is not None), np.zeros((1, 1), np.int64))
-
-
-def summarise(objects: Sequence[Measures]) -> dict[str, float | None]:
-    points, pixels = pooled([each.points for each in objects]), pooled([each.pixels for each in objects])
-    scores = {
-        "miou_3d": metrics.mean_iou(points),
-        "shape_miou_3d": _mean([metrics.shape_iou(each.points) for each in objects if each.points is not None]),
-        "accuracy_3d": metrics.accuracy(points),
-        "mean_accuracy_3d": metrics.mean_accuracy(points),
-        "miou_2d": metrics.mean_iou(pixels),
-    }
-    scores |= {key: _mean([each.values.get(key, math.nan) for each in objects]) for key in AVERAGED}
-    return {key: number(score) for key, score in scores.items()}
-
-
-def number(score: float) -> float | None:
-    """JSON has no NaN."""
-    return round(float(score), 3) if math.isfinite(score) else None
-
-
-def _mean(values: Sequence[float]) -> float:
-    known = [value for value in values if not math.isnan(value)]
-    return sum(known) / len(known) if known else math.nan
+    return Measures(truth.stored.name, points, np.sum(pixels, axis=0) if pixels else None, values)

@@ -1,0 +1,134 @@
+"""The files of an evaluation: metrics.json, and one page that needs nothing else."""
+
+import base64
+import io
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+from PIL import Image
+
+from segnerf_ns.atomic import write_text
+from segnerf_ns.data.dataset import Dataset
+from segnerf_ns.errors import InputError
+from segnerf_ns.evaluation import pictures
+from segnerf_ns.evaluation.methods import Method
+from segnerf_ns.evaluation.protocol import Protocol, Results
+from segnerf_ns.evaluation.summary import confusion_3d, describe, intervals, summarise
+from segnerf_ns.evaluation.views import source_views, target_views
+from segnerf_ns.palette import part_colours, short_names
+
+METRICS, PAGE = "metrics.json", "index.html"
+SIGNATURE = "segnerf eval"
+TITLES = {
+    "miou_3d": "3D mIoU",
+    "shape_miou_3d": "Shape mIoU",
+    "accuracy_3d": "Accuracy",
+    "mean_accuracy_3d": "Mean accuracy",
+    "miou_2d": "2D mIoU",
+    "psnr": "PSNR",
+    "ssim": "SSIM",
+    "fscore": "F-score",
+    "precision": "Precision",
+    "recall": "Recall",
+    "chamfer": "Chamfer",
+}
+RANKED_BY = ("shape_miou_3d", "miou_2d", "fscore", "psnr")
+EXTREMES, MOST_SOURCES_SHOWN = 3, 4
+
+
+def check_destination(out: Path) -> None:
+    """An earlier report may be replaced, and nothing else."""
+    if not (nearest := next(path for path in (out, *out.absolute().parents) if path.exists())).is_dir():
+        raise InputError(f"{nearest}: is a file, and --out must be a folder")
+    for path in (out / METRICS, out / PAGE):
+        if path.exists() and SIGNATURE.encode() not in path.read_bytes()[:200]:
+            raise InputError(f"{path}: was not written by `{SIGNATURE}`; move it, or choose another --out")
+
+
+def gather(
+    dataset: Dataset, protocol: Protocol, methods: Mapping[str, Method], results: Mapping[str, Results]
+) -> dict[str, Any]:
+    """What metrics.json holds. Its "views" are those of the first method."""
+    described = {
+        name: {"given": method.given._asdict(), "views": _rows(results[name], dataset.classes)}
+        for name, method in methods.items()
+    }
+    names = protocol.names(dataset)
+    first = next(iter(results.values()))
+    return {
+        "made_by": SIGNATURE,
+        "data": str(dataset.root),
+        "split": protocol.split,
+        "objects": len(names),
+        "target_views": len(target_views(dataset.object(names[0]), protocol.targets)),
+        "classes": dataset.classes,
+        "views": {str(count): describe(objects, dataset.classes) for count, objects in first.items()},
+        "methods": described,
+    }
+
+
+def _rows(results: Results, classes: Sequence[str]) -> dict[str, Any]:
+    return {
+        str(count): describe(objects, classes)
+        | {
+            "intervals": intervals(objects),
+            "confusion_3d": confusion_3d(objects),
+            "by_object": {each.name: summarise([each]) for each in objects},
+        }
+        for count, objects in results.items()
+    }
+
+
+def write_report(
+    out: Path, metrics: Mapping[str, Any], dataset: Dataset, protocol: Protocol, methods: Mapping[str, Method]
+) -> None:
+    shown = {name: _showcase(metrics["methods"][name], method, dataset, protocol) for name, method in methods.items()}
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "."), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    page = environment.get_template("report.html").render(
+        metrics,
+        rows=[(name, count, row) for name, each in metrics["methods"].items() for count, row in each["views"].items()],
+        shown=shown,
+        titles=TITLES,
+        short=short_names(dataset.classes),
+        colours=[f"#{colour.tobytes().hex()}" for colour in part_colours(len(dataset.classes))],
+    )
+    write_text(out / METRICS, json.dumps(metrics, indent=1, allow_nan=False))
+    write_text(out / PAGE, page)
+
+
+def _showcase(described: Mapping[str, Any], method: Method, dataset: Dataset, protocol: Protocol) -> dict[str, Any]:
+    """A method's best and worst objects, from the most sources that were asked for."""
+    counts = [int(count) for count in described["views"]]
+    count = max((each for each in counts if each in protocol.views), default=counts[0])
+    row = described["views"][str(count)]
+    key = next((key for key in RANKED_BY if row[key] is not None), None)
+    scores = {name: own[key] for name, own in row["by_object"].items() if key and own[key] is not None}
+    ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+    half = min(EXTREMES, (len(ranked) + 1) // 2)
+
+    def example(name: str) -> dict[str, Any]:
+        stored = dataset.object(name)
+        sources = source_views(stored, count) if count else []
+        view = pictures.shown_view(stored, target_views(stored, protocol.targets))
+        tiles = {
+            "sources": pictures.source_tiles(stored, min(count, MOST_SOURCES_SHOWN)) if count else [],
+            "truth": pictures.true_tiles(stored, view),
+            "prediction": pictures.predicted_tiles(method.predict(stored, sources), stored, view),
+        }
+        return {"name": name, "score": scores[name]} | {role: [*map(_embedded, each)] for role, each in tiles.items()}
+
+    extremes = {"Best": ranked[:half], "Worst": ranked[half:][-EXTREMES:]}
+    return {"count": count, "row": row, "key": key, "extremes": {k: [*map(example, v)] for k, v in extremes.items()}}
+
+
+def _embedded(tile: np.ndarray) -> str:
+    image, file = Image.fromarray(tile), io.BytesIO()
+    image.thumbnail((256, 256))
+    image.save(file, "PNG")
+    return f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"

@@ -1,0 +1,97 @@
+"""From the measures of many objects to scores, with intervals."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+
+from segnerf_ns.evaluation import metrics
+from segnerf_ns.evaluation.classes import LabelMap, label_map
+from segnerf_ns.evaluation.levels import coarser_levels, merge_counts
+from segnerf_ns.evaluation.metrics import Confusion
+from segnerf_ns.evaluation.scoring import Measures
+
+OF_LABELS = ("miou_3d", "shape_miou_3d", "accuracy_3d", "mean_accuracy_3d", "miou_2d")
+AVERAGED = ("shape_miou_3d", "psnr", "ssim", *metrics.SurfaceScores._fields)
+"""The scores that are means over objects. The others come from counts, pooled over objects."""
+RESAMPLES, AT_ONCE = 1000, 50
+
+Scores = dict[str, float | None]
+
+
+def describe(objects: Sequence[Measures], classes: Sequence[str]) -> dict[str, Any]:
+    """The scores, those of each class, and those at PartNet's coarser levels. It is ready for JSON."""
+    points, pixels = (
+        _stack(counts).sum(0) for counts in zip(*((each.points, each.pixels) for each in objects), strict=True)
+    )
+    levels = {}
+    for level, coarser in coarser_levels(classes).items():
+        scores = summarise([_merged(each, label_map(classes, coarser)) for each in objects])
+        levels[str(level)] = {key: scores[key] for key in OF_LABELS}
+    return summarise(objects) | {
+        "classes_present": int(metrics.present(points).sum()),
+        "class_iou_3d": _by_class(points, classes),
+        "class_iou_2d": _by_class(pixels, classes),
+        "levels": levels,
+    }
+
+
+def summarise(objects: Sequence[Measures]) -> Scores:
+    return {key: _number(score) for key, score in next(_weighted(objects, np.ones((1, len(objects))))).items()}
+
+
+def intervals(objects: Sequence[Measures]) -> dict[str, list[float | None]]:
+    """95% intervals, from scoring objects drawn with replacement. One object gives none."""
+    if (count := len(objects)) < 2:
+        return {}
+    draws = list(_weighted(objects, np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)))
+    columns = {key: [draw[key] for draw in draws if not math.isnan(draw[key])] for key in draws[0]}
+    return {key: [*map(_number, np.percentile(column, (2.5, 97.5)))] for key, column in columns.items() if column}
+
+
+def confusion_3d(objects: Sequence[Measures]) -> list[list[int]] | None:
+    counts = _stack([each.points for each in objects]).sum(0)
+    return counts.astype(np.int64).tolist() if counts.any() else None
+
+
+def _weighted(objects: Sequence[Measures], weights: Float[np.ndarray, "draws objects"]) -> Iterator[dict[str, float]]:
+    """The scores with each object counted as often as a row of weights says."""
+    points, pixels = _stack([each.points for each in objects]), _stack([each.pixels for each in objects])
+    own = [
+        each.values | {"shape_miou_3d": metrics.shape_iou(counts)} for each, counts in zip(objects, points, strict=True)
+    ]
+    values = np.array([[each.get(key, math.nan) for key in AVERAGED] for each in own])
+    for some in np.split(weights, range(AT_ONCE, len(weights), AT_ONCE)):
+        with np.errstate(invalid="ignore"):
+            means = some @ np.nan_to_num(values) / (some @ ~np.isnan(values))
+        for in_3d, in_2d, mean in zip(np.tensordot(some, points, 1), np.tensordot(some, pixels, 1), means, strict=True):
+            yield {
+                "miou_3d": metrics.mean_iou(in_3d),
+                "accuracy_3d": metrics.accuracy(in_3d),
+                "mean_accuracy_3d": metrics.mean_accuracy(in_3d),
+                "miou_2d": metrics.mean_iou(in_2d),
+            } | dict(zip(AVERAGED, mean, strict=True))
+
+
+def _stack(counts: Sequence[Confusion | None]) -> Float[np.ndarray, "objects labels labels"]:
+    nothing = np.zeros(next((each.shape for each in counts if each is not None), (1, 1)))
+    return np.array([nothing if each is None else each for each in counts], np.float64)
+
+
+def _merged(measures: Measures, labels: LabelMap) -> Measures:
+    points, pixels = (
+        None if each is None else merge_counts(each, labels) for each in (measures.points, measures.pixels)
+    )
+    return measures._replace(points=points, pixels=pixels)
+
+
+def _by_class(counts: Confusion, classes: Sequence[str]) -> Scores:
+    rows = zip(classes, metrics.class_iou(counts), metrics.present(counts), strict=False)
+    return {name: _number(score) for name, score, present in rows if present}
+
+
+def _number(score: float) -> float | None:
+    """JSON has no NaN."""
+    return round(float(score), 3) if math.isfinite(score) else None
