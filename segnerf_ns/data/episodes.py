@@ -9,10 +9,10 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Int
 
-from segnerf_ns.data.batch import Batch, Targets, join, on_white, stored_cameras, stored_sources, to_device
+from segnerf_ns.data.batch import Batch, Targets, join, map_tensors, on_white, stored_sources, to_device
 from segnerf_ns.data.dataset import Dataset, StoredObject
 from segnerf_ns.errors import InputError
-from segnerf_ns.geometry.projection import Rays, cast_rays
+from segnerf_ns.geometry.projection import Pinhole, cast_rays
 
 MAX_WORKERS = 14
 BOX_PADDING = 0.15
@@ -21,9 +21,9 @@ FROM_BELOW = 0.15  # how often a source is taken from under the object, beside o
 
 @dataclass
 class EpisodeConfig:
-    objects: int = 4
+    objects: int = 8
     """Objects in a batch."""
-    rays: int = 1024
+    rays: int = 512
     """Rays for each object."""
     source_counts: tuple[int, ...] = (1, 1, 1, 2, 3, 4)
     """Each batch has one of these numbers of source views, drawn at random."""
@@ -51,12 +51,15 @@ class Episodes(torch.utils.data.Dataset):
         rng = np.random.default_rng([self.seed, step, self.rank])
         source_count = rng.choice(config.source_counts)
         aimed = config.box_steps is None or step < config.box_steps
-        episodes = []
+        shares = (config.on_parts, config.in_box) if aimed else (0.0, 0.0)
+        count = -(-config.rays // config.target_views)
+        sources, draws = [], []
         for index in rng.choice(len(self.names), config.objects, replace=len(self.names) < config.objects):
             stored = self.dataset.object(self.names[index])
-            sources = stored_sources(stored, _choose_sources(stored, source_count, rng), with_truth=True)
-            episodes.append(Batch(sources, _draw_targets(stored, config, aimed, rng)))
-        return join(episodes)
+            sources.append(stored_sources(stored, _choose_sources(stored, source_count, rng), with_truth=True))
+            for view in rng.integers(len(stored.poses), size=config.target_views):
+                draws.append(_draw_from_view(stored, view, count, shares, rng))
+        return Batch(join(sources), _as_targets(draws, stored.size, config))
 
 
 def stream(
@@ -94,35 +97,33 @@ def _choose_sources(stored: StoredObject, count: int, rng: np.random.Generator) 
     return rng.choice(len(chance), count, replace=len(chance) < count, p=chance / chance.sum()).tolist()
 
 
-def _draw_targets(stored: StoredObject, config: EpisodeConfig, aimed: bool, rng: np.random.Generator) -> Targets:
-    views = rng.integers(len(stored.poses), size=config.target_views).tolist()
-    count = -(-config.rays // len(views))
-    shares = (config.on_parts, config.in_box) if aimed else (0, 0)
-    columns: dict[str, list] = {name: [] for name in ("pixels", "rgba", "labels", "instances", "depth")}
-    for view in views:
-        rgba, labels = stored.rgba(view), stored.labels(view)
-        labels = np.zeros(stored.size, np.uint8) if labels is None else labels
-        y, x = draw_pixels(rgba[..., 3] > 0, labels, count, *shares, rng)
-        columns["pixels"].append(np.stack([x, y], axis=-1))
-        images = {"rgba": rgba, "labels": labels, "instances": stored.instances(view), "depth": stored.depth(view)}
-        for name, image in images.items():
-            if image is not None:
-                columns[name].append(image[y, x])
+def _draw_from_view(
+    stored: StoredObject, view: int, count: int, shares: tuple[float, float], rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    rgba, labels = stored.rgba(view), stored.labels(view)
+    labels = np.zeros(stored.size, np.int32) if labels is None else labels
+    y, x = draw_pixels(rgba[..., 3] > 0, labels, count, *shares, rng)
+    images = {"rgba": rgba, "labels": labels, "instances": stored.instances(view), "depth": stored.depth(view)}
+    camera = {"pose": stored.poses[view], "intrinsics": stored.intrinsics[view], "pixels": np.stack([x, y], axis=-1)}
+    return camera | {name: image[y, x] for name, image in images.items() if image is not None}
 
-    # Taking turns among the views keeps any leading or strided share of the rays a fair sample.
+
+def _as_targets(draws: list[dict[str, np.ndarray]], size: tuple[int, int], config: EpisodeConfig) -> Targets:
+    # Taking turns among the views keeps any leading share of an object's rays spread over all of them.
     def interleave(per_view: torch.Tensor) -> torch.Tensor:
-        return per_view.transpose(0, 1).flatten(0, 1)[None, : config.rays]
+        return per_view.unflatten(0, (config.objects, -1)).transpose(1, 2).flatten(1, 2)[:, : config.rays].contiguous()
 
-    drawn = {name: torch.from_numpy(np.stack(column).astype(np.float32)) for name, column in columns.items() if column}
-    cameras = stored_cameras(stored, views)
-    rays = cast_rays(cameras, (drawn["pixels"] + 0.5) / torch.tensor(stored.size[::-1]))
+    layers = set.intersection(*map(set, draws))
+    drawn = {name: torch.from_numpy(np.stack([draw[name] for draw in draws])) for name in layers}
+    cameras = Pinhole.from_pixels(drawn["pose"], drawn["intrinsics"], size)
+    rays = cast_rays(cameras, (drawn["pixels"] + 0.5) / torch.tensor(size[::-1]))
     slant = -(rays.directions * cameras.rotation[:, None, :, 2]).sum(-1)
     return Targets(
-        rays=Rays(interleave(rays.origins), interleave(rays.directions)),
+        rays=map_tensors(interleave, rays),
         colour=interleave(on_white(drawn["rgba"])),
         opacity=interleave(drawn["rgba"][..., 3] / 255),
         labels=interleave(drawn["labels"].long()),
-        view=torch.arange(config.rays)[None] % len(views),
+        view=torch.arange(config.rays).repeat(config.objects, 1) % config.target_views,
         instances=interleave(drawn["instances"].long()) if "instances" in drawn else None,
         distance=interleave(drawn["depth"] / slant) if "depth" in drawn else None,
     )

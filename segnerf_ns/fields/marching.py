@@ -10,13 +10,13 @@ from torch import Tensor
 
 from segnerf_ns.data.batch import map_tensors, take
 from segnerf_ns.fields.base import Appearance, Rendering
-from segnerf_ns.fields.volume_rendering import invert_histogram, stopping_weights, strata
+from segnerf_ns.fields.volume_rendering import invert_cumulative, strata
 from segnerf_ns.geometry.projection import Rays
 from segnerf_ns.geometry.surface import Grid
 
 STRIDE = 4  # cells that one step through empty space covers
-FAINT = -2.5  # solidity below which space is skipped
-UNIT_LENGTH = 0.03  # over which a solidity of 0 stops half the light
+FAINT = -2.0  # solidity below which space is skipped
+CONTRAST = 2.0
 STOPS = 2  # points at which each ray is coloured
 
 
@@ -41,19 +41,18 @@ class BakedGrid:
         crossing, middles = crossing[touching], middles[touching]
         offsets = step * (strata(near.new_zeros(()), STRIDE, jitter=False) - 0.5)
         solidity = self.grid.sample(take(rays, crossing[rows]).at(middles[rows, columns, None] + offsets))
-        optical_depth = near.new_zeros(len(crossing), steps, STRIDE)
-        optical_depth[rows, columns] = _optical_depth(solidity, self.grid.cell)
-        weights = stopping_weights(optical_depth.flatten(1))
-
-        opacity = weights.sum(-1)
+        chance = near.new_zeros(len(crossing), steps, STRIDE)
+        chance[rows, columns] = torch.sigmoid(CONTRAST * solidity)
+        # Doubts along one ray are about the same surface, so they do not add up: this keeps outlines on the mesh's.
+        stopped = chance.flatten(1).cummax(-1).values
+        opacity = stopped[:, -1]
         visible = (opacity > 0.02).nonzero()[:, 0]
         crossing, opacity = crossing[visible], opacity[visible]
-        stops = near[crossing, None] + steps * step * invert_histogram(
-            weights[visible], strata(opacity, STOPS, jitter=False)
-        )
+        reached = invert_cumulative(stopped[visible], strata(opacity, STOPS, jitter=False))
+        stops = near[crossing, None] + steps * step * reached - self.grid.cell / 2
         seen = appearance(take(rays, crossing).at(stops).flatten(0, 1))
         seen = map_tensors(lambda values: values.unflatten(0, stops.shape).mean(1), seen)
-        found = Rendering(seen, opacity, stops[:, 0])
+        found = Rendering(seen, opacity, stops.mean(-1))
         return map_tensors(
             lambda values: values.new_zeros(len(near), *values.shape[1:]).index_copy_(0, crossing, values), found
         )
@@ -72,7 +71,3 @@ class BakedGrid:
             position = torch.addcmul(starts[:, axis, None], directions[:, axis, None], distances)
             index = position.clamp_(0, size - 1).floor_().add_(index, alpha=size)
         return self.busy.flatten()[index.long()]
-
-
-def _optical_depth(solidity: Tensor, length: float) -> Tensor:
-    return (F.softplus(solidity) - math.log1p(math.exp(FAINT))).clamp(min=0) * (length / UNIT_LENGTH)

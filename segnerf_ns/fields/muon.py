@@ -11,7 +11,7 @@ from segnerf_ns.fields.runtime import has_bfloat16
 
 MOMENTUM = 0.9
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)
-ADAM_STEP_SIZE = 0.2  # the typical root mean square of Adam's update, so that one learning rate serves both
+MATRIX_RATE = 3.0  # the spectral norm of a step, in learning rates
 
 
 class Muon(torch.optim.AdamW):
@@ -34,7 +34,7 @@ class Muon(torch.optim.AdamW):
                 by_shape[matrix.shape].append(matrix)
         for matrices in by_shape.values():
             updates = orthogonalise(torch.stack([self._look_ahead(matrix) for matrix in matrices]))
-            size = group["lr"] * ADAM_STEP_SIZE * max(updates.shape[1:]) ** 0.5
+            size = group["lr"] * MATRIX_RATE * max(1, updates.shape[1] / updates.shape[2]) ** 0.5
             for matrix, update in zip(matrices, updates, strict=True):
                 matrix.mul_(1 - group["lr"] * group["weight_decay"])
                 _rows(matrix).sub_(update.view_as(_rows(matrix)), alpha=size)

@@ -28,7 +28,7 @@ def presets(device_type: str) -> dict[str, Preset]:
             "Named parts of unseen objects from one to four images, in one pass.",
             FastConfig(),
             steps=20_000 if on_gpu else 4_000,
-            episodes=EpisodeConfig(objects=16 if on_gpu else 4),
+            episodes=EpisodeConfig(objects=32, rays=1024) if on_gpu else EpisodeConfig(),
         ),
         "segnerf-paper": _published("SegNeRF as published: pixelNeRF with a semantic field.", PaperConfig()),
         "uniseg": _published("The paper's variant that renders surfaces.", PaperConfig(occupancy=True)),
@@ -42,6 +42,8 @@ def _published(description: str, network: PaperConfig) -> Preset:
         description,
         network,
         steps=600_000,
-        episodes=EpisodeConfig(source_counts=(1, 2), target_views=16, on_parts=0, in_box=1, box_steps=100_000),
+        episodes=EpisodeConfig(
+            objects=4, rays=1024, source_counts=(1, 2), target_views=16, on_parts=0, in_box=1, box_steps=100_000
+        ),
         training=TrainingConfig(optimizer="adam", lr=1e-4, weight_decay=0, warm_up=0, cool_down=0, rays_per_pass=256),
     )

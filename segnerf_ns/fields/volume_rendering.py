@@ -22,12 +22,15 @@ def between(near: Float[Tensor, " *rays"], far: Tensor, fractions: Float[Tensor,
 
 def invert_histogram(weights: Float[Tensor, "*rays bins"], quantiles: Float[Tensor, "*rays n"]) -> Tensor:
     """Where in [0, 1] a histogram with equal bins reaches each quantile."""
-    weights = weights + EPSILON
-    ends = weights.cumsum(-1)
+    return invert_cumulative((weights + EPSILON).cumsum(-1), quantiles)
+
+
+def invert_cumulative(ends: Float[Tensor, "*rays bins"], quantiles: Float[Tensor, "*rays n"]) -> Tensor:
+    """The same, given the histogram's running total."""
     mass = quantiles * ends[..., -1:]
-    bins = torch.searchsorted(ends, mass).clamp(max=weights.shape[-1] - 1)
-    short_of_end = ((ends.gather(-1, bins) - mass) / weights.gather(-1, bins)).clamp(0, 1)
-    return (bins + 1 - short_of_end) / weights.shape[-1]
+    bins = torch.searchsorted(ends, mass).clamp(max=ends.shape[-1] - 1)
+    end, start = ends.gather(-1, bins), ends.gather(-1, (bins - 1).clamp(min=0)) * (bins > 0)
+    return (bins + ((mass - start) / (end - start).clamp(min=1e-12)).clamp(0, 1)) / ends.shape[-1]
 
 
 def stopping_weights(optical_depth: Float[Tensor, "*rays samples"]) -> Float[Tensor, "*rays samples"]:

@@ -1,6 +1,7 @@
 """nerfstudio's trainer, with a schedule that follows the run's length and checkpoints that can be trusted."""
 
 import re
+import sys
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -63,7 +64,8 @@ class SegNeRFTrainer(Trainer):
         if self.device.startswith("cuda"):
             torch.cuda.set_device(self.device)
         self.total_steps, self.seconds = self.config.max_num_iterations, 0.0
-        if self.world_size > 1:  # a viewer that waited for Ctrl+C would stall the other ranks
+        # A viewer that waited for Ctrl+C would hang a script, or stall the other ranks.
+        if self.world_size > 1 or not sys.stdout.isatty():
             self.config.viewer.quit_on_train_completion = True
         super().setup(test_mode)
         self.steps_done = self._start_step

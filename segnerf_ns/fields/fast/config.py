@@ -21,8 +21,8 @@ class FastConfig(NetworkConfig):
     """Width of the network that runs at each point."""
     instance_channels: int = 8
     """Width of the feature that tells instances of a part apart."""
-    samples: int = 10
-    """Samples on each training ray."""
+    samples: int = 6
+    """Samples on each training ray. Data with no depth to guide them gets twice as many."""
     frame_jitter: float = 0.25
     """The share of training objects whose frame is a little off, as an estimated one is."""
     photo_noise: float = 0.0

@@ -12,11 +12,14 @@ from segnerf_ns.fields.fast.config import FastConfig
 from segnerf_ns.fields.fast.crops import Crops
 from segnerf_ns.fields.fast.layers import Merge, Residual
 from segnerf_ns.fields.resnet import normalise
+from segnerf_ns.fields.runtime import low_precision
 from segnerf_ns.geometry.frame import Bearing
+from segnerf_ns.geometry.projection import Pinhole, cast_rays, pixel_centres
 
 WIDTHS = (64, 128, 256)
 SUMMARY = 256
 HEADING_TERMS = 12
+CAMERA_TERMS = 16
 BACKDROP = 0.85  # short of white, so that a white object still has an outline
 
 
@@ -45,13 +48,9 @@ class Backbone(nn.Module):
             )
             for inputs, width, blocks in zip((64, *WIDTHS[:-1]), WIDTHS, config.encoder_blocks, strict=True)
         )
-        self.summarise = nn.Sequential(
-            nn.Conv2d(WIDTHS[-1], 32, 1),
-            nn.ReLU(),
-            nn.Flatten(),
-            nn.Linear(32 * (config.image_size // 16) ** 2, SUMMARY),
-            nn.ReLU(),
-        )
+        self.to_summary = nn.Linear(WIDTHS[-1], SUMMARY)
+        self.place = nn.Parameter(torch.zeros(1, (config.image_size // 16) ** 2, SUMMARY))
+        self.summary_norm = nn.LayerNorm(SUMMARY)
         self.bearing = nn.Sequential(nn.Linear(SUMMARY, SUMMARY), nn.ReLU(), nn.Linear(SUMMARY, 7 + HEADING_TERMS))
 
     def forward(self, crops: Crops) -> Pyramid:
@@ -61,7 +60,8 @@ class Backbone(nn.Module):
         for layer in self.layers:
             features = layer(features)
             levels.append(features)
-        return Pyramid(levels, self.summarise(features))
+        votes = (self.to_summary(features.flatten(2).mT) + 5 * self.place).relu()
+        return Pyramid(levels, self.summary_norm(votes.mean(1)))
 
     def read_bearing(self, pyramid: Pyramid, crops: Crops) -> tuple[Bearing, Float[Tensor, "objects views"]]:
         """The bearing, and the focal length that the perspective in the crop suggests."""
@@ -96,33 +96,43 @@ class Decoder(nn.Module):
     def __init__(self, config: FastConfig, class_count: int) -> None:
         super().__init__()
         channels = config.pixel_channels
-        self.context = nn.Sequential(nn.Linear(SUMMARY + 16, SUMMARY), nn.ReLU(), nn.Linear(SUMMARY, WIDTHS[2]))
+        self.context = nn.Sequential(
+            nn.Linear(SUMMARY + CAMERA_TERMS, SUMMARY), nn.ReLU(), nn.Linear(SUMMARY, WIDTHS[2])
+        )
         self.to_eighth = Merge(nn.Conv2d, WIDTHS[2], WIDTHS[1], WIDTHS[1])
         self.to_quarter = Merge(nn.Conv2d, WIDTHS[1], WIDTHS[0], 2 * channels)
         self.to_half = Merge(nn.Conv2d, 2 * channels, 64, channels)
-        self.place = nn.Parameter(torch.zeros(1, WIDTHS[1], config.image_size // 8, config.image_size // 8))
+        self.from_rays = nn.Sequential(nn.Linear(6, 64), nn.ReLU(), nn.Linear(64, WIDTHS[1]))
         self.fine = nn.Linear(channels, channels)
         self.coarse = nn.Linear(2 * channels, config.volume_channels[0])
         self.relief = nn.Linear(channels, 1)
         self.logits = nn.Linear(channels, class_count + 1)
 
     def forward(self, pyramid: Pyramid, crops: Crops, exact_frame: Float[Tensor, " objects"]) -> ImageFeatures:
-        cameras = crops.cameras
-        focal, distance = cameras.intrinsics[..., :1], cameras.position.norm(dim=-1, keepdim=True)
-        offset = (cameras.position[..., None, :] @ cameras.rotation)[..., 0, :2].float()
-        scalars = [
-            2 / focal,
-            3 / distance,
-            distance / focal - 1.5,
-            5 * offset,
-            exact_frame[:, None, None].expand_as(focal),
-        ]
-        pose = torch.cat([cameras.rotation.flatten(-2), *scalars, torch.ones_like(focal)], dim=-1).flatten(0, 1)
-        context = self.context(torch.cat([pyramid.summary, 3 * pose], dim=-1))
-
         half, quarter, eighth, sixteenth = pyramid.levels
-        eighth = self.to_eighth(sixteenth + context[..., None, None], eighth + self.place.to(eighth.dtype))
-        quarter = self.to_quarter(eighth, quarter)
-        half = self.to_half(quarter, half)
-        half, quarter = (level.movedim(1, -1).unflatten(0, focal.shape[:2]) for level in (half, quarter))
-        return ImageFeatures(self.fine(half), self.coarse(quarter), 0.5 * self.relief(half)[..., 0].float())
+        camera = _describe_cameras(crops.cameras, exact_frame).flatten(0, 1)
+        rays = _describe_rays(crops.cameras, eighth.shape[-1]).flatten(0, 1)
+        with low_precision(half.device):
+            context = self.context(torch.cat([pyramid.summary, 3 * camera], dim=-1))
+            eighth = eighth + self.from_rays(3 * rays).movedim(-1, 1)
+            eighth = self.to_eighth(sixteenth + context[..., None, None], eighth)
+            quarter = self.to_quarter(eighth, quarter)
+            half = self.to_half(quarter, half)
+            half, quarter = (level.movedim(1, -1).unflatten(0, crops.rgba.shape[:2]) for level in (half, quarter))
+            return ImageFeatures(self.fine(half), self.coarse(quarter), 0.5 * self.relief(half)[..., 0].float())
+
+
+def _describe_cameras(cameras: Pinhole, exact_frame: Tensor) -> Float[Tensor, "objects views 16"]:
+    """Numbers of about unit size."""
+    focal, distance = cameras.intrinsics[..., :1], cameras.position.norm(dim=-1, keepdim=True)
+    position = (cameras.position[..., None, :] @ cameras.rotation)[..., 0, :]
+    lens = [2 / focal, 3 / distance, distance / focal - 1.5]
+    offset = 5 * (position - F.pad(distance, (2, 0)))
+    return torch.cat([cameras.rotation.flatten(-2), *lens, offset, exact_frame[:, None, None].expand_as(focal)], dim=-1)
+
+
+def _describe_rays(cameras: Pinhole, size: int) -> Float[Tensor, "objects views size size 6"]:
+    """Each pixel's ray: its point nearest to the object's centre, and its direction."""
+    origins, directions = cast_rays(cameras, pixel_centres(size, size, cameras.pose.device))
+    nearest = origins - directions * (origins * directions).sum(-1, keepdim=True)
+    return torch.cat([nearest, directions], dim=-1).unflatten(-2, (size, size))

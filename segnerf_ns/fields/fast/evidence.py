@@ -1,5 +1,6 @@
 """What the source views say about points in space."""
 
+import functools
 from typing import NamedTuple
 
 import torch
@@ -73,4 +74,10 @@ class Gather(nn.Module):
         seen = (visibility * alpha).sum(1) + 1e-5
         colour = [(visibility * channel).sum(1) / seen for channel in (red, green, blue)]
         pooled = torch.stack([*colour, 2 * alpha.amin(1) - 1, nearness.amax(1)], dim=2)
-        return Evidence(sum(features.unbind(1)[1:], features[:, 0]) / view_count, pooled)
+        return Evidence(_mean_over_views(features), pooled)
+
+
+def _mean_over_views(features: Tensor) -> Tensor:
+    # `mean` would copy it all to float32 first.
+    count = features.shape[1]
+    return features.squeeze(1) if count == 1 else functools.reduce(torch.add, features.unbind(1)) / count

@@ -1,16 +1,13 @@
 """One encoded object of the default method, and its renderer."""
 
-import torch
-import torch.nn.functional as F
 from jaxtyping import Bool, Float
 from torch import Tensor
 
-from segnerf_ns.data.batch import map_tensors, take
+from segnerf_ns.data.batch import take
 from segnerf_ns.fields.base import Appearance, Field, Rendering, in_chunks
 from segnerf_ns.fields.fast.head import Encoding, PointNet, PointState
 from segnerf_ns.fields.marching import BakedGrid
 from segnerf_ns.geometry.projection import Rays
-from segnerf_ns.geometry.surface import Grid
 
 BAKED_RESOLUTION = 128
 WORTH_SAMPLING = -1.0

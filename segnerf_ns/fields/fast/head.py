@@ -32,6 +32,7 @@ class PointNet(nn.Module):
         super().__init__()
         width = config.width
         self.gather = Gather(config.pixel_channels)
+        self.from_volume = nn.Linear(config.volume_channels[0], width)
         self.from_pixels = nn.ModuleList(nn.Linear(config.pixel_channels, width, bias=False) for _ in range(2))
         self.from_cues = nn.Linear(2 * POOLED_CUES + 6, width, bias=False)
         self.trunk = nn.Sequential(nn.Linear(width, width), nn.ReLU(True), nn.Linear(width, width), nn.ReLU(True))
@@ -41,10 +42,10 @@ class PointNet(nn.Module):
 
     def forward(self, encoding: Encoding, points: Float[Tensor, "objects n 3"]) -> PointState:
         evidence = self.gather(encoding.views, points)
-        hidden = interpolate(encoding.volume.features, (points + 1) / 2).flatten(0, 1)
+        context = interpolate(encoding.volume.features, (points + 1) / 2).flatten(0, 1)
         cues = torch.cat([evidence.cues.flatten(1, 2), 2 * points.mT, 2 * points.mT.abs() - 1], dim=1)
         with low_precision(points.device):
-            hidden = torch.addmm(hidden, cues.transpose(0, 1).flatten(1).T, self.from_cues.weight.T)
+            hidden = torch.addmm(self.from_volume(context), cues.transpose(0, 1).flatten(1).T, self.from_cues.weight.T)
             for layer, side in zip(self.from_pixels, evidence.features.unbind(1), strict=True):
                 hidden = torch.addmm(hidden, side.flatten(0, 1), layer.weight.T)
             hidden = self.trunk(hidden.relu_())

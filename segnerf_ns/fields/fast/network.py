@@ -29,9 +29,9 @@ LOSS_WEIGHTS = {
     "labels": 0.3,
     "surface_labels": 0.5,
     "instances": 0.1,
-    "source_depth": 3.0,
+    "source_depth": 1.5,
     "source_labels": 0.2,
-    "bearing": 0.5,
+    "bearing": 1.0,
 }
 
 
@@ -63,7 +63,7 @@ class FastNetwork(Network):
     def encode(self, crops: Crops, exact_frame: Float[Tensor, " objects"]) -> tuple[Encoding, Pyramid, ImageFeatures]:
         with low_precision(self.device):
             pyramid = self.backbone(crops)
-            image = self.decoder(pyramid, crops, exact_frame)
+        image = self.decoder(pyramid, crops, exact_frame)
         views = index_views(crops, image.relief, image.fine, mirrored=True)
         volume = self.volume(views._replace(matrices=views.matrices[:, :, :1], features=image.coarse))
         return Encoding(views, volume), pyramid, image

@@ -14,8 +14,9 @@ from segnerf_ns.geometry.projection import Pinhole, cross_unit_sphere
 
 PROBES = 40
 EXPLORATION = 0.01  # the proposal's floor, so that it can find what it has missed
-GUIDED = 4  # samples around the true surface, where depth is known
+GUIDED = 2  # samples around the true surface, where depth is known
 SKIN = 0.03  # how far behind a seen surface space is taken to be solid
+LEAD = 0.018  # how far in front of it those samples start
 SWELL = 0.003  # gives a sheet with no thickness an inside
 HIDDEN_WEIGHT = 0.04  # fills interiors, and loses to any view that sees through
 MISS_COST = 12.0  # of a solid cell that the proposal misses, beside an empty one that it offers
@@ -29,13 +30,13 @@ def place_samples(volume: Volume, targets: Targets, count: int) -> Float[Tensor,
     chance = volume.propose(targets.rays.at(probes)).sigmoid()
     if targets.distance is None:
         chance = chance * torch.exp(-0.1 * chance.cumsum(-1))
-        return between(near, far, invert_histogram(chance + EXPLORATION, strata(near, count, jitter=True)))
+        return between(near, far, invert_histogram(chance + EXPLORATION, strata(near, 2 * count, jitter=True)))
 
     hit, surface = targets.distance[..., None] > 0, targets.distance[..., None]
     chance = (chance + EXPLORATION) * torch.where(hit & (probes > surface), 0.25, 1.0)
     quantiles = torch.cat([strata(near, GUIDED, jitter=True), strata(near, count - GUIDED, jitter=True)], dim=-1)
     distances = between(near, far, invert_histogram(chance, quantiles))
-    guided = surface + SKIN * (2 * quantiles[..., :GUIDED] - 1)
+    guided = surface - LEAD + (LEAD + SKIN) * quantiles[..., :GUIDED]
     distances[..., :GUIDED] = torch.where(hit, guided, distances[..., :GUIDED])
     return distances.sort(-1).values
 

@@ -41,7 +41,6 @@ class VolumeNet(nn.Module):
         self.at_coarse = Residual(nn.Conv3d, coarse, coarse)
         self.up_to_middle = Merge(nn.Conv3d, coarse, middle, middle)
         self.up_to_fine = Merge(nn.Conv3d, middle, fine, fine)
-        self.features = nn.Linear(fine, config.width)
         self.proposal = nn.Linear(fine, 8)
 
     def forward(self, views: Views) -> Volume:
@@ -57,6 +56,6 @@ class VolumeNet(nn.Module):
             middle = self.to_middle(fine)
             middle = self.up_to_middle(self.at_coarse(self.to_coarse(middle)), middle)
             fine = self.up_to_fine(middle, fine).movedim(1, -1)
-            features, octants = self.features(fine), self.proposal(fine)
+            octants = self.proposal(fine)
         proposal = octants.float().view(objects, size, size, size, 2, 2, 2).permute(0, 1, 4, 2, 5, 3, 6)
-        return Volume(features, proposal.reshape(objects, 2 * size, 2 * size, 2 * size))
+        return Volume(fine, proposal.reshape(objects, 2 * size, 2 * size, 2 * size))
