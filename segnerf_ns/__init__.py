@@ -1,1 +1,20 @@
 """A 3D model in named parts from one to four images."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use: every `ns-*` command and `segnerf --help` pass through this file.
+_HOMES = {
+    "Camera": "inference.camera",
+    "InputError": "errors",
+    "SegNeRF": "inference.model",
+    "Shape": "inference.shape",
+    "write_mesh": "inference.mesh_files",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

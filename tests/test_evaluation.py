@@ -67,7 +67,7 @@ def evaluate(dataset, out, *options):
 def packed(path, classes, **settings):
     torch.manual_seed(0)
     config = PaperConfig(**SMALL, **settings)
-    write_packed(path, PackedModel(config.build(len(classes)), config, classes))
+    write_packed(path, PackedModel(config.build(len(classes)), classes))
     return path
 
 

@@ -128,7 +128,7 @@ def test_a_short_run_learns_and_survives_packing(chairs, name, tmp_path):
     first, *_, last = (train_step(network, optimizer, batch, training, 0) for _ in range(50))
     assert all(last[key] < 0.7 * first[key] for key in first), (first, last)
 
-    write_packed(tmp_path / "model.safetensors", PackedModel(network, network.config, chairs.classes))
+    write_packed(tmp_path / "model.safetensors", PackedModel(network, chairs.classes))
     sources, points = stored_sources(chairs.object("00000"), [0]), torch.rand(20, 3) - 0.5
     before = SegNeRF(network.eval(), chairs.classes).from_sources(sources).appearance(points)
     after = SegNeRF.load(tmp_path / "model.safetensors", device="cpu").from_sources(sources).appearance(points)

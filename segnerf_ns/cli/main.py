@@ -14,6 +14,8 @@ COMMANDS = {
     "deeplab": "Train DeepLabv3, for the paper's baselines",
     "tables": "Print the paper's tables, with your figures beside the published ones",
     "run": "Carry out a recipe: data, training, evaluation and export",
+    "pack": "Put a trained model into one file",
+    "bench": "Time the default method beside the paper's",
 }
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, UInt8
 from PIL import Image
 
 from segnerf_ns.errors import InputError, reading
@@ -46,9 +46,7 @@ class Frame:
             rgba[..., 3] = 255 * self._fitted(self.mask, _read_mask(self.mask))
         elif rgba[..., 3].min() == 255 and labels is not None:
             rgba[..., 3] = 255 * (labels > 0)
-        elif rgba[..., 3].min() == 255 and rgba[[0, -1]][:, [0, -1]].min() == 255:
-            rgba[..., 3] = 255 * (rgba.min(2) < 255)
-        return View(rgba, labels, instances)
+        return View(rgba if self.mask else alpha_from_white(rgba), labels, instances)
 
     def undistorted(self) -> View:
         """The layers as a pinhole camera with this frame's pose and intrinsics sees them."""
@@ -87,6 +85,13 @@ class Frame:
             (height, width), name = self.size, self.image.name
             raise InputError(f"{path}: is {mask.shape[1]} x {mask.shape[0]}, but {name} is {width} x {height}")
         return mask
+
+
+def alpha_from_white(rgba: UInt8[np.ndarray, "height width 4"]) -> UInt8[np.ndarray, "height width 4"]:
+    """An opaque image with pure white corners is taken to be an object on white. Any other is left as it is."""
+    if rgba[..., 3].min() < 255 or rgba[[0, -1]][:, [0, -1]].min() < 255:
+        return rgba
+    return np.dstack([rgba[..., :3], np.uint8(255) * (rgba.min(2) < 255)])
 
 
 def image_size(path: Path) -> tuple[int, int]:

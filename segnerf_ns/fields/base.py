@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
 import torch
@@ -16,6 +17,16 @@ from segnerf_ns.geometry.surface import Grid, sample_grid
 
 Inputs = TypeVar("Inputs")
 Outputs = TypeVar("Outputs")
+
+
+class Poses(IntEnum):
+    """How well the cameras are placed in the object's frame."""
+
+    EXACT = 1
+    FITTED = 0
+    """True to each other, in a frame that was estimated."""
+    GUESSED = -1
+    """Each estimated on its own."""
 
 
 class Appearance(NamedTuple):
@@ -63,6 +74,8 @@ class Field(ABC):
 class Network(nn.Module, ABC):
     """Turns images of any object into a field. Calling it on a batch gives the training losses."""
 
+    config: "NetworkConfig"
+
     def __init__(self, class_count: int) -> None:
         super().__init__()
         self.class_count = class_count
@@ -75,8 +88,8 @@ class Network(nn.Module, ABC):
     def forward(self, batch: Batch) -> dict[str, Tensor]: ...
 
     @abstractmethod
-    def field(self, sources: Sources, *, exact_frame: bool = True) -> Field:
-        """The field of a batch of one object, whose cameras are in its frame, or an estimate of that."""
+    def field(self, sources: Sources, poses: Poses = Poses.EXACT) -> Field:
+        """The field of a batch of one object, whose cameras are in its frame."""
 
     @abstractmethod
     def load_pretrained(self) -> None:
@@ -89,6 +102,8 @@ class Network(nn.Module, ABC):
 
 @dataclass
 class NetworkConfig(ABC):
+    image_size: int
+
     @abstractmethod
     def build(self, class_count: int) -> Network: ...
 

@@ -17,13 +17,13 @@ MATRIX_RATE = 3.0  # the spectral norm of a step, in learning rates
 class Muon(torch.optim.AdamW):
     """Orthogonalised momentum for weight matrices, and AdamW for the rest. PyTorch's own Muon takes no convolutions."""
 
-    def __init__(self, params: Iterable[Tensor], lr: float = 3e-3, eps: float = 1e-8, weight_decay: float = 0.05):
+    def __init__(self, params: Iterable[Tensor], lr: float, weight_decay: float) -> None:
         params = list(params)
         groups = [
             {"params": [param for param in params if _is_matrix(param)], "weight_decay": weight_decay},
             {"params": [param for param in params if not _is_matrix(param)], "weight_decay": 0.0},
         ]
-        super().__init__(groups, lr=lr, betas=(MOMENTUM, 0.99), eps=eps, fused=True)
+        super().__init__(groups, lr=lr, betas=(MOMENTUM, 0.99), fused=True)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]

@@ -24,6 +24,8 @@ class Bearing(NamedTuple):
     """To its centre, in radii."""
     heading: Float[Tensor, "*batch terms"]
     """Fourier terms of the log-likelihood of the camera's heading, which has several peaks if a table does."""
+    focal: Float[Tensor, " *batch"]
+    """The focal length that the perspective suggests, for a photo whose lens is unknown."""
 
 
 def true_bearing(camera: Pinhole) -> tuple[Tensor, Tensor, Tensor, Tensor]:

@@ -11,7 +11,7 @@ from safetensors.torch import save
 
 from segnerf_ns.atomic import staged
 from segnerf_ns.errors import InputError, reading
-from segnerf_ns.fields.base import Network, NetworkConfig
+from segnerf_ns.fields.base import Network
 from segnerf_ns.fields.presets import NETWORKS
 
 FORMAT_VERSION = 1
@@ -21,15 +21,14 @@ RUN_MODEL = "model.safetensors"
 
 class PackedModel(NamedTuple):
     network: Network
-    config: NetworkConfig
     classes: tuple[str, ...]
 
 
 def write_packed(path: Path, model: PackedModel, *, half: bool = False) -> None:
     description = {
         "format_version": FORMAT_VERSION,
-        "network": next(name for name, kind in NETWORKS.items() if kind is type(model.config)),
-        "settings": dataclasses.asdict(model.config),
+        "network": next(name for name, kind in NETWORKS.items() if kind is type(model.network.config)),
+        "settings": dataclasses.asdict(model.network.config),
         "classes": model.classes,
     }
     weights = {
@@ -57,4 +56,4 @@ def read_packed(path: Path) -> PackedModel:
         with torch.random.fork_rng(devices=[]):
             network = config.build(len(classes))
         network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
-    return PackedModel(network.eval(), config, classes)
+    return PackedModel(network.eval(), classes)

@@ -1,5 +1,6 @@
 """A reconstructed object."""
 
+import itertools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +10,17 @@ from jaxtyping import Bool, Float, Int
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from segnerf_ns.data.batch import join, map_tensors, take, to_device
 from segnerf_ns.errors import InputError
 from segnerf_ns.fields.base import Appearance, Field, Rendering
-from segnerf_ns.geometry.projection import Rays, cast_rays, pixel_centres, transform_points, transform_rays
+from segnerf_ns.geometry.projection import Pinhole, Rays, cast_rays, pixel_centres, transform_points, transform_rays
 from segnerf_ns.geometry.surface import extract_surface
 from segnerf_ns.inference.camera import as_cameras
 from segnerf_ns.palette import part_colours
 
 MAX_RESOLUTION = 512
 MAX_PIXELS = 4096 * 4096
+PIXELS_AT_ONCE = {"cpu": 1 << 15, "cuda": 1 << 19}
 
 
 class Picture(NamedTuple):
@@ -45,7 +48,7 @@ class Shape:
 
     def segment(self, points: ArrayLike, *, other: bool = True) -> Int[np.ndarray, " n"]:
         """A label for each point. Without `other`, every point gets one of the named classes."""
-        return _labels(self.appearance(points), other)
+        return _labels(self.appearance(points).logits, other).numpy(force=True)
 
     @torch.no_grad()
     def appearance(self, points: ArrayLike) -> Appearance:
@@ -61,24 +64,31 @@ class Shape:
 
     def render(self, camera: Any, *, other: bool = True) -> Picture:
         """What a `Camera`, or one of nerfstudio's `Cameras`, sees."""
-        (camera,) = as_cameras(camera)
-        height, width = camera.size
-        if height * width > MAX_PIXELS:
-            raise InputError(f"cannot render {width} x {height} pixels; the limit is {MAX_PIXELS:,}")
-        pinhole = camera.as_pinhole()
-        pinhole = pinhole._make(tensor.to(self.to_object) for tensor in pinhole)
-        rays = cast_rays(pinhole, pixel_centres(height, width, self.to_object.device))
-        rendering = self.trace(rays)
+        (picture,) = self.render_all(camera, other=other)
+        return picture
+
+    def render_all(self, cameras: Any, *, other: bool = True) -> list[Picture]:
+        """A picture for each of several cameras. A GPU renders them together far faster than one by one."""
+        together = PIXELS_AT_ONCE[self.to_object.device.type]
+        pictures = []
+        for (height, width), alike in itertools.groupby(as_cameras(cameras), lambda camera: camera.size):
+            if height * width > MAX_PIXELS:
+                raise InputError(f"cannot render {width} x {height} pixels; the limit is {MAX_PIXELS:,}")
+            pinholes = to_device(join([camera.as_pinhole() for camera in alike], torch.stack), self.to_object.device)
+            count = max(1, together // (height * width))
+            for start in range(0, len(pinholes.pose), count):
+                pictures += self._pictures(take(pinholes, slice(start, start + count)), height, width, other)
+        return pictures
+
+    def _pictures(self, cameras: Pinhole, height: int, width: int, other: bool) -> list[Picture]:
+        rays = cast_rays(cameras, pixel_centres(height, width, self.to_object.device))
+        rendering = self.trace(map_tensors(lambda values: values.flatten(0, 1), rays))
         solid = rendering.opacity > 0.5
-        depth = solid * rendering.distance * -(rays.directions @ pinhole.rotation[:, 2])
-        labels = np.zeros(height * width, np.int64)
-        labels[solid.numpy(force=True)] = _labels(
-            rendering.appearance._make(x[solid] for x in rendering.appearance), other
-        )
-        colour = rendering.on_white().clamp(0, 1).numpy(force=True)
-        return Picture(
-            colour.reshape(height, width, 3), depth.view(height, width).numpy(force=True), labels.reshape(height, width)
-        )
+        depth = solid * rendering.distance * -(rays.directions @ cameras.rotation[..., 2:]).flatten()
+        labels = torch.zeros_like(solid, dtype=torch.int32)
+        labels[solid] = _labels(rendering.appearance.logits[solid], other)
+        layers = (rendering.on_white().clamp(0, 1), depth, labels)
+        return list(map(Picture, *(layer.unflatten(0, (-1, height, width)).numpy(force=True) for layer in layers)))
 
     @torch.no_grad()
     def mesh(self, *, resolution: int = 128) -> trimesh.Trimesh:
@@ -91,7 +101,7 @@ class Shape:
     def label_mesh(self, vertices: Float[np.ndarray, "n 3"], faces: Int[np.ndarray, "faces 3"]) -> trimesh.Trimesh:
         """A mesh in part colours, whose vertices have a `label` and their own `colour`."""
         appearance = self.appearance(vertices)
-        labels = _labels(appearance, other=True)
+        labels = _labels(appearance.logits, other=True).numpy(force=True)
         colours = (255 * appearance.colour.clamp(0, 1)).round().byte().numpy(force=True)
         return trimesh.Trimesh(
             vertices,
@@ -103,6 +113,6 @@ class Shape:
         )
 
 
-def _labels(appearance: Appearance, other: bool) -> Int[np.ndarray, " n"]:
-    first = 0 if other or appearance.logits.shape[-1] == 1 else 1
-    return appearance.logits[:, first:].numpy(force=True).argmax(-1) + first
+def _labels(logits: Float[Tensor, "n labels"], other: bool) -> Int[Tensor, " n"]:
+    first = 0 if other or logits.shape[-1] == 1 else 1
+    return logits[:, first:].max(-1).indices.int() + first

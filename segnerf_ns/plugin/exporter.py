@@ -1,6 +1,6 @@
 """Makes `ns-export` write labelled meshes.
 
-A plugin cannot add to that command, so three of the names that it calls are rebound, once it has loaded one of our runs.
+A plugin cannot add to that command, so three names that it calls are rebound once it has loaded one of our runs.
 """
 
 import sys

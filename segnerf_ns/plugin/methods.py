@@ -35,3 +35,6 @@ def specify(name: str) -> MethodSpecification:
 
 
 segnerf = specify("segnerf")
+segnerf_paper = specify("segnerf-paper")
+uniseg = specify("uniseg")
+pixelnerf = specify("pixelnerf")

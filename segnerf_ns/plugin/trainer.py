@@ -90,9 +90,10 @@ class SegNeRFTrainer(Trainer):
 
     def train_iteration(self, step: int) -> tuple[Tensor, dict[str, Tensor], dict[str, Any]]:
         started = time.perf_counter()
+        batch = next(self.batches)
         torch.manual_seed(hash((self.config.machine.seed, step, comms.get_rank())) % 2**63)
         progress = max(step / self.total_steps, self._share_of_time())
-        losses = train_step(self.pipeline._model, self.optimizer, next(self.batches), self.config.training, progress)
+        losses = train_step(self.pipeline._model, self.optimizer, batch, self.config.training, progress)
         self.steps_done = step + 1
         self.seconds += time.perf_counter() - started
         self.stop_training = self.stop_training or progress >= 1
@@ -130,7 +131,7 @@ class SegNeRFTrainer(Trainer):
         # Staged outside the checkpoints' folder, where a stray file would break nerfstudio's loader.
         with staged(path, beside=self.checkpoint_dir) as staging, staging.open("wb") as file:
             torch.save(state | {"optimizer": self.optimizer.state_dict()}, file)
-        write_packed(self.base_dir / RUN_MODEL, PackedModel(model.network, model.config.network, model.classes))
+        write_packed(self.base_dir / RUN_MODEL, PackedModel(model.network, model.classes))
         if self.config.save_only_latest_checkpoint:
             for older in _checkpoints(self.checkpoint_dir):
                 if older != path:

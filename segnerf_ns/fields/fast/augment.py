@@ -4,36 +4,51 @@ import math
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 from segnerf_ns.data.batch import Batch, Targets
+from segnerf_ns.fields.base import Poses
 from segnerf_ns.fields.fast.crops import Crops
 from segnerf_ns.geometry.projection import Pinhole, transform_camera, transform_rays
 
-TURN, SHIFT, GROWTH = math.radians(2.5), 0.02, 0.02  # deviations of a frame that was estimated
+TURN, SHIFT, GROWTH = math.radians(2), 0.02, 0.02  # deviations of a frame that was estimated
 ROLL = math.radians(4)
 
 
-def jitter_frames(batch: Batch, chosen: Float[Tensor, " objects"]) -> Batch:
-    """Move the chosen objects a little out of their frames."""
+def draw_poses(objects: int, inexact: float, guessed: float, device: torch.device) -> Float[Tensor, " objects"]:
+    """A value of `Poses` for each object: a share is inexact, and a share of those guessed."""
+    lots = torch.rand(objects, device=device)
+    return Poses.EXACT - (lots < inexact).float() - (lots < inexact * guessed).float()
+
+
+def jitter_cameras(batch: Batch, poses: Float[Tensor, " objects"]) -> Batch:
+    """Move objects a little out of their frames, and guessed cameras a little away from the first."""
     sources, targets = batch
-    noise = torch.randn(len(chosen), 7, device=chosen.device) * chosen[:, None]
-    scale = (GROWTH * noise[:, 6]).exp()
-    eye = torch.eye(4, device=chosen.device).repeat(len(chosen), 1, 1)
-    skew = torch.linalg.cross(eye[:, :3, :3], TURN / 2 * noise[:, None, :3])
-    rotation = eye[:, :3, :3] + 2 * (skew + skew @ skew) / (1 + skew.square().sum((1, 2), keepdim=True) / 2)
-    eye[:, :3, :3], eye[:, :3, 3] = rotation * scale[:, None, None], SHIFT * noise[:, 3:6]
+    frame = _nudges(poses != Poses.EXACT)
+    later = torch.arange(sources.rgba.shape[1], device=poses.device) > 0
+    each = _nudges((poses == Poses.GUESSED)[:, None] & later) @ frame[:, None]
     return Batch(
         sources._replace(
-            cameras=transform_camera(eye[:, None], sources.cameras),
-            depth=None if sources.depth is None else sources.depth * scale[:, None, None, None],
+            cameras=transform_camera(each, sources.cameras),
+            depth=None if sources.depth is None else sources.depth * each[..., :3, 0].norm(dim=-1)[..., None, None],
         ),
         targets._replace(
-            rays=transform_rays(eye, targets.rays),
-            distance=None if targets.distance is None else targets.distance * scale[:, None],
+            rays=transform_rays(frame, targets.rays),
+            distance=None if targets.distance is None else targets.distance * frame[:, :3, :1].norm(dim=1),
         ),
     )
+
+
+def _nudges(chosen: Bool[Tensor, " *batch"]) -> Float[Tensor, "*batch 4 4"]:
+    """Small random similarities, and the identity where not chosen."""
+    turn, shift, growth = (torch.randn(*chosen.shape, 7, device=chosen.device) * chosen[..., None]).split(3, dim=-1)
+    matrices = torch.eye(4, device=chosen.device).repeat(*chosen.shape, 1, 1)
+    eye = matrices[..., :3, :3]
+    skew = torch.linalg.cross(eye, TURN / 2 * turn[..., None, :])
+    rotation = eye + 2 * (skew + skew @ skew) / (1 + skew.square().sum((-2, -1), keepdim=True) / 2)  # Cayley's form
+    matrices[..., :3, :3], matrices[..., :3, 3] = rotation * (GROWTH * growth[..., None]).exp(), SHIFT * shift
+    return matrices
 
 
 def tilted_up(cameras: Pinhole) -> Float[Tensor, "objects views 3"]:

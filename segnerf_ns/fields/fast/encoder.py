@@ -63,13 +63,12 @@ class Backbone(nn.Module):
         votes = (self.to_summary(features.flatten(2).mT) + 5 * self.place).relu()
         return Pyramid(levels, self.summary_norm(votes.mean(1)))
 
-    def read_bearing(self, pyramid: Pyramid, crops: Crops) -> tuple[Bearing, Float[Tensor, "objects views"]]:
-        """The bearing, and the focal length that the perspective in the crop suggests."""
+    def read_bearing(self, pyramid: Pyramid, crops: Crops) -> Bearing:
         focal = crops.cameras.intrinsics[..., 0]
         outputs = self.bearing(pyramid.summary).float().unflatten(0, focal.shape)
         up, centre, size, lens, heading = outputs.split([3, 2, 1, 1, HEADING_TERMS], dim=-1)
         distance = 1.7 * focal * (0.3 * size[..., 0]).exp()
-        return Bearing(F.normalize(up, dim=-1), 0.5 + 0.1 * centre, distance, 4 * heading), 1.7 * lens[..., 0].exp()
+        return Bearing(F.normalize(up, dim=-1), 0.5 + 0.1 * centre, distance, 4 * heading, 1.7 * lens[..., 0].exp())
 
     @torch.no_grad()
     def load_resnet(self, weights: dict[str, Tensor]) -> None:
@@ -108,9 +107,9 @@ class Decoder(nn.Module):
         self.relief = nn.Linear(channels, 1)
         self.logits = nn.Linear(channels, class_count + 1)
 
-    def forward(self, pyramid: Pyramid, crops: Crops, exact_frame: Float[Tensor, " objects"]) -> ImageFeatures:
+    def forward(self, pyramid: Pyramid, crops: Crops, poses: Float[Tensor, " objects"]) -> ImageFeatures:
         half, quarter, eighth, sixteenth = pyramid.levels
-        camera = _describe_cameras(crops.cameras, exact_frame).flatten(0, 1)
+        camera = _describe_cameras(crops.cameras, poses).flatten(0, 1)
         rays = _describe_rays(crops.cameras, eighth.shape[-1]).flatten(0, 1)
         with low_precision(half.device):
             context = self.context(torch.cat([pyramid.summary, 3 * camera], dim=-1))
@@ -122,13 +121,13 @@ class Decoder(nn.Module):
             return ImageFeatures(self.fine(half), self.coarse(quarter), 0.5 * self.relief(half)[..., 0].float())
 
 
-def _describe_cameras(cameras: Pinhole, exact_frame: Tensor) -> Float[Tensor, "objects views 16"]:
+def _describe_cameras(cameras: Pinhole, poses: Tensor) -> Float[Tensor, "objects views 16"]:
     """Numbers of about unit size."""
     focal, distance = cameras.intrinsics[..., :1], cameras.position.norm(dim=-1, keepdim=True)
     position = (cameras.position[..., None, :] @ cameras.rotation)[..., 0, :]
     lens = [2 / focal, 3 / distance, distance / focal - 1.5]
     offset = 5 * (position - F.pad(distance, (2, 0)))
-    return torch.cat([cameras.rotation.flatten(-2), *lens, offset, exact_frame[:, None, None].expand_as(focal)], dim=-1)
+    return torch.cat([cameras.rotation.flatten(-2), *lens, offset, poses[:, None, None].expand_as(focal)], dim=-1)
 
 
 def _describe_rays(cameras: Pinhole, size: int) -> Float[Tensor, "objects views size size 6"]:

@@ -6,7 +6,7 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from segnerf_ns.data.batch import Batch, Sources, Targets, map_tensors
-from segnerf_ns.fields.base import Field, Network
+from segnerf_ns.fields.base import Field, Network, Poses
 from segnerf_ns.fields.fast import augment, supervision
 from segnerf_ns.fields.fast.config import FastConfig
 from segnerf_ns.fields.fast.crops import Crops, crop_sources, crop_truth
@@ -36,6 +36,8 @@ LOSS_WEIGHTS = {
 
 
 class FastNetwork(Network):
+    config: FastConfig
+
     def __init__(self, config: FastConfig, class_count: int) -> None:
         super().__init__(class_count)
         self.config = config
@@ -50,33 +52,33 @@ class FastNetwork(Network):
     def load_pretrained(self) -> None:
         self.backbone.load_resnet(imagenet_weights())
 
-    def field(self, sources: Sources, *, exact_frame: bool = True) -> Field:
+    def field(self, sources: Sources, poses: Poses = Poses.EXACT) -> Field:
         crops = crop_sources(sources, self.config.image_size, _levelled_up(sources.cameras))
-        encoding, _, _ = self.encode(crops, torch.full((1,), float(exact_frame), device=self.device))
+        encoding, _, _ = self.encode(crops, torch.full((1,), float(poses), device=self.device))
         return FastField(self.head, encoding)
 
     def bearings(self, sources: Sources) -> tuple[Pinhole, Bearing]:
         crops = crop_sources(sources, self.config.image_size)
         with low_precision(self.device):
-            return crops.cameras, self.backbone.read_bearing(self.backbone(crops), crops)[0]
+            return crops.cameras, self.backbone.read_bearing(self.backbone(crops), crops)
 
-    def encode(self, crops: Crops, exact_frame: Float[Tensor, " objects"]) -> tuple[Encoding, Pyramid, ImageFeatures]:
+    def encode(self, crops: Crops, poses: Float[Tensor, " objects"]) -> tuple[Encoding, Pyramid, ImageFeatures]:
         with low_precision(self.device):
             pyramid = self.backbone(crops)
-        image = self.decoder(pyramid, crops, exact_frame)
+        image = self.decoder(pyramid, crops, poses)
         views = index_views(crops, image.relief, image.fine, mirrored=True)
         volume = self.volume(views._replace(matrices=views.matrices[:, :, :1], features=image.coarse))
         return Encoding(views, volume), pyramid, image
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         config = self.config
-        jittered = (torch.rand(len(batch.sources.rgba), device=self.device) < config.frame_jitter).float()
-        sources, targets = augment.jitter_frames(batch, jittered)
+        poses = augment.draw_poses(len(batch.sources.rgba), config.frame_jitter, config.photo_noise, self.device)
+        sources, targets = augment.jitter_cameras(batch, poses)
         crops = crop_sources(sources, config.image_size, augment.tilted_up(sources.cameras))
         crops, targets = augment.recolour(crops, targets)
         if config.photo_noise:
             crops = augment.photograph(crops, config.photo_noise)
-        encoding, pyramid, image = self.encode(crops, 1 - jittered)
+        encoding, pyramid, image = self.encode(crops, poses)
 
         losses = self._ray_losses(encoding, targets)
         truth = crop_truth(sources, crops.cameras, config.image_size // 2)
@@ -85,10 +87,10 @@ class FastNetwork(Network):
         labels = truth.labels[..., ::2, ::2]
         with low_precision(self.device):
             logits = self.decoder.logits(image.fine[:, :, ::2, ::2])
-            bearing, focal = self.backbone.read_bearing(pyramid, crops)
+            bearing = self.backbone.read_bearing(pyramid, crops)
         losses["source_labels"] = label_loss(logits, labels, labels >= 0)
         true_cameras = _unjittered(crops.cameras, sources.cameras, batch.sources.cameras)
-        losses["bearing"] = supervision.bearing_loss(bearing, focal, true_cameras)
+        losses["bearing"] = supervision.bearing_loss(bearing, true_cameras)
         return {name: LOSS_WEIGHTS[name] * loss for name, loss in losses.items()}
 
     def _ray_losses(self, encoding: Encoding, targets: Targets) -> dict[str, Tensor]:
@@ -121,9 +123,8 @@ class FastNetwork(Network):
 
 def _levelled_up(cameras: Pinhole) -> Float[Tensor, "objects views 3"]:
     """The object's up axis, unless the camera looks along it."""
-    return torch.where(
-        cameras.rotation[..., 2, 2:].abs() > 0.98, cameras.rotation[..., 1], torch.eye(3).to(cameras.pose)[2]
-    )
+    _, own_up, back = cameras.rotation.unbind(-1)
+    return torch.where(back[..., 2:].abs() > 0.98, own_up, F.pad(torch.ones_like(back[..., :1]), (2, 0)))
 
 
 def _unjittered(aimed: Pinhole, jittered: Pinhole, original: Pinhole) -> Pinhole:

@@ -27,7 +27,7 @@ def place_samples(volume: Volume, targets: Targets, count: int) -> Float[Tensor,
     """Distances along each ray, in order: where the proposal expects the object, and around its true surface."""
     near, far = cross_unit_sphere(targets.rays)
     probes = between(near, far, strata(near, PROBES, jitter=True))
-    chance = volume.propose(targets.rays.at(probes)).sigmoid()
+    chance = volume.propose(targets.rays.at(probes)).sigmoid().nan_to_num_()  # divergence shows in the loss, not here
     if targets.distance is None:
         chance = chance * torch.exp(-0.1 * chance.cumsum(-1))
         return between(near, far, invert_histogram(chance + EXPLORATION, strata(near, 2 * count, jitter=True)))
@@ -61,7 +61,7 @@ def proposal_loss(proposal: Tensor, solidity: Tensor) -> Tensor:
     return (MISS_COST * solid * F.softplus(-proposal) + (1 - solid) * F.softplus(proposal)).mean()
 
 
-def bearing_loss(bearing: Bearing, focal: Tensor, cameras: Pinhole) -> Tensor:
+def bearing_loss(bearing: Bearing, cameras: Pinhole) -> Tensor:
     up, centre, distance, heading = true_bearing(cameras)
     scores = heading_score(bearing.heading, heading[..., None] + full_turn(120, heading.device))
     errors = (
@@ -69,7 +69,7 @@ def bearing_loss(bearing: Bearing, focal: Tensor, cameras: Pinhole) -> Tensor:
         + (bearing.up - up).norm(dim=-1)
         + 2 * (bearing.centre - centre).norm(dim=-1)
         + (bearing.distance / distance).log().abs()
-        + 0.1 * (focal / cameras.intrinsics[..., 0]).log().abs()
+        + 0.3 * (bearing.focal / cameras.intrinsics[..., 0]).log().abs()
     )
     return errors.mean()
 

@@ -34,7 +34,7 @@ class VolumeNet(nn.Module):
         self.size = size
         self.gather = Gather(fine)
         self.join_sides = nn.Linear(2 * (fine + POOLED_CUES), fine)
-        self.place = nn.Parameter(torch.zeros(1, size, size, size, fine))
+        self.place = nn.Parameter(torch.zeros(3, size, fine))
         self.at_fine = nn.Conv3d(fine, fine, 3, padding=1)
         self.to_middle = Residual(nn.Conv3d, fine, middle, stride=2)
         self.to_coarse = Residual(nn.Conv3d, middle, coarse, stride=2)
@@ -51,7 +51,8 @@ class VolumeNet(nn.Module):
         seen = seen.view(objects, size, size, size, -1)
         with low_precision(centres.device):
             fine = self.join_sides(torch.cat([seen, seen.flip(1)], dim=-1))
-            fine = (fine + self.place.to(fine.dtype)).relu_().movedim(-1, 1)
+            x, y, z = self.place
+            fine = (fine + (x[:, None, None] + y[:, None] + z).to(fine.dtype)).relu_().movedim(-1, 1)
             fine = self.at_fine(fine).add_(fine).relu_()
             middle = self.to_middle(fine)
             middle = self.up_to_middle(self.at_coarse(self.to_coarse(middle)), middle)

@@ -24,8 +24,10 @@ class PaperConfig(NetworkConfig):
     """Samples spread evenly along each ray."""
     fine_samples: int = 32
     """Further samples for the second network: half where the ray may stop, and half near its expected depth."""
-    density_threshold: float = 10.0
+    density_threshold: float = 5.0
     """The density at which a mesh is cut, in a frame where the object's radius is 1."""
+    occupancy_threshold: float = 0.5
+    """The same for a network of occupancy. After a short run little is that solid, and it must be lower."""
     bfloat16: bool = False
     """Run the layers in bfloat16 where the hardware has it."""
 
@@ -35,6 +37,6 @@ class PaperConfig(NetworkConfig):
         for name, least in LEAST.items():
             if getattr(self, name) < least:
                 raise InputError(f"{name.replace('_', '-')} must be at least {least}, not {getattr(self, name)}")
-        if min(self.encoder_blocks) < 1 or self.density_threshold <= 0:
-            raise InputError("encoder-blocks and density-threshold must be positive")
+        if min(self.encoder_blocks) < 1 or self.density_threshold <= 0 or not 0 < self.occupancy_threshold < 1:
+            raise InputError("encoder-blocks and the thresholds must be positive, and occupancy-threshold below 1")
         return PaperNetwork(self, class_count if self.semantics else 0)

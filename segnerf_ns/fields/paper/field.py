@@ -54,7 +54,11 @@ class PaperField(Field):
 
     def _solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
         density, _, logits = self._at(points)
-        solidity = density if self.config.occupancy else EMPTY * (1 - density / self.config.density_threshold)
+        config = self.config
+        ratio = (
+            density.sigmoid() / config.occupancy_threshold if config.occupancy else density / config.density_threshold
+        )
+        solidity = EMPTY * (1 - ratio)
         # No ray is sampled outside the unit sphere, so nothing is learnt there.
         return torch.where((_lead_over_background(logits) > 0) & (points.norm(dim=-1) < 1), solidity, EMPTY)
 

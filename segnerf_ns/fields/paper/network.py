@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from segnerf_ns.data.batch import Batch, Sources, on_white
-from segnerf_ns.fields.base import Field, Network
+from segnerf_ns.fields.base import Field, Network, Poses
 from segnerf_ns.fields.paper.config import PaperConfig
 from segnerf_ns.fields.paper.encoder import Encoder
 from segnerf_ns.fields.paper.field import PaperField
@@ -22,6 +22,8 @@ DENSITY_UNIT = 20.0  # so that an output of a few units is opaque across a thin 
 
 
 class PaperNetwork(Network):
+    config: PaperConfig
+
     def __init__(self, config: PaperConfig, class_count: int) -> None:
         super().__init__(class_count)
         self.config = config
@@ -32,7 +34,7 @@ class PaperNetwork(Network):
     def load_pretrained(self) -> None:
         self.encoder.load_pretrained()
 
-    def field(self, sources: Sources, *, exact_frame: bool = True) -> Field:
+    def field(self, sources: Sources, poses: Poses = Poses.EXACT) -> Field:
         # On a CPU, a chunk's tensors should stay in the cache.
         numbers = 1 << 26 if self.device.type == "cuda" else 1 << 20
         chunk = numbers // (self.config.width * sources.rgba.shape[1])

@@ -1,0 +1,31 @@
+"""Photos as cameras and phones save them."""
+
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import UInt8
+from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
+
+from segnerf_ns.errors import InputError, reading
+
+MAX_MEGAPIXELS = 85
+
+register_heif_opener()
+
+
+def open_photo(path: Path) -> Image.Image:
+    """As it is stored: not yet turned the way its EXIF tag asks."""
+    with reading(path, "an image"):
+        image = Image.open(path)
+        if image.width * image.height > MAX_MEGAPIXELS * 1e6:
+            raise InputError(f"{path}: is {image.width} x {image.height}; the limit is {MAX_MEGAPIXELS} megapixels")
+        image.load()
+    return image
+
+
+def read_photo(path: Path) -> UInt8[np.ndarray, "height width 4"]:
+    image = ImageOps.exif_transpose(open_photo(path))
+    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to 8 bits
+        image = Image.fromarray((np.array(image) >> 8).astype(np.uint8))
+    return np.array(image.convert("RGBA"))

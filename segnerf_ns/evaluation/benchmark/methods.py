@@ -1,0 +1,100 @@
+"""The three jobs on which methods are compared: a training step, a novel view, and a labelled mesh."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+from rich.progress import track
+
+from segnerf_ns.data.batch import stored_cameras, stored_sources, take, to_device
+from segnerf_ns.data.dataset import Dataset, StoredObject
+from segnerf_ns.data.episodes import Episodes, stream
+from segnerf_ns.evaluation.benchmark.timing import peak_memory_gb, seconds
+from segnerf_ns.evaluation.views import source_views, target_views
+from segnerf_ns.fields.base import Network
+from segnerf_ns.fields.presets import Preset, presets
+from segnerf_ns.fields.training import train_step
+from segnerf_ns.geometry.projection import cast_rays, cell_centres, pixel_centres
+from segnerf_ns.inference.camera import Camera
+from segnerf_ns.inference.model import SegNeRF
+from segnerf_ns.inference.packed import PackedModel, write_packed
+
+OBJECTS, RAYS, SOURCES = 4, 1024, 2
+MESH_RESOLUTION = 128
+TIMED_OBJECTS = 5
+BRIEF_STEPS = 500
+# The shares of the paper's work that a CPU does in a few seconds.
+FEW_RAYS, MORE_RAYS, PIXEL_STRIDE, GRID_STRIDE = 8, 48, 31, 31
+
+
+def train_briefly(data: Path, out: Path, device: str) -> dict[str, float]:
+    """The default method skips empty space, so it must have learnt where that is before it is timed."""
+    dataset, preset = Dataset.open(data), presets(device)["segnerf"]
+    network = preset.network.build(len(dataset.classes)).to(device)
+    optimizer = preset.training.make_optimizer(network.parameters())
+    batches = stream(Episodes(dataset, preset.episodes), torch.device(device))
+    for step in track(range(BRIEF_STEPS), "Training"):
+        train_step(network, optimizer, next(batches), preset.training, step / BRIEF_STEPS)
+    write_packed(out, PackedModel(network, dataset.classes))
+    return {}
+
+
+def time_default(model_path: Path, data: Path, device: str) -> dict[str, float]:
+    """Everything is timed whole."""
+    dataset, model = Dataset.open(data), SegNeRF.load(model_path, device=device)
+    objects = [dataset.object(name) for name in dataset.splits["test"][:TIMED_OBJECTS]]
+    views = sum(len(target_views(stored)) for stored in objects)
+    figures = {
+        "render_s": seconds(lambda: [render_targets(model, stored) for stored in objects], 3, warm_up=1) / views,
+        "mesh_s": seconds(lambda: [make_mesh(model, stored) for stored in objects], 3, warm_up=1) / len(objects),
+    }
+    step = training(model.network.config.build(len(dataset.classes)), presets(device)["segnerf"], dataset, device)
+    step_s = seconds(lambda: [step() for _ in range(10)], 5, warm_up=1) / 10
+    return {"train_rays_per_s": OBJECTS * RAYS / step_s, **figures, "peak_memory_gb": peak_memory_gb()}
+
+
+def time_published(name: str, data: Path, device: str) -> dict[str, float]:
+    """On a CPU a part of each job is timed, and scaled. These networks do the same work whatever their weights."""
+    dataset, preset, whole = Dataset.open(data), presets(device)[name], device == "cuda"
+    network = preset.network.build(len(dataset.classes)).to(device)
+    if whole:
+        step_s = seconds(training(network, preset, dataset, device), 3, warm_up=1)
+    else:
+        few = seconds(training(network, preset, dataset, device, FEW_RAYS), warm_up=1)
+        more = seconds(training(network, preset, dataset, device, MORE_RAYS))
+        step_s = few + (more - few) * (RAYS - FEW_RAYS) / (MORE_RAYS - FEW_RAYS)
+
+    stored = dataset.object(dataset.splits["test"][0])
+    sources = to_device(stored_sources(stored, source_views(stored, 1)), device)
+    camera = to_device(take(stored_cameras(stored, target_views(stored, 1)), 0), device)
+    pixels, points = pixel_centres(*stored.size).to(device), 2 * cell_centres(*[MESH_RESOLUTION] * 3).to(device) - 1
+    pixel_stride, grid_stride = (1, 1) if whole else (PIXEL_STRIDE, GRID_STRIDE)
+    with torch.no_grad():
+        field = network.eval().field(sources)
+        encode_s = seconds(lambda: network.field(sources))
+        view_s = seconds(lambda: field.render(cast_rays(camera, pixels[::pixel_stride])), warm_up=whole)
+        grid_s = seconds(lambda: field.solidity(points[::grid_stride]), warm_up=whole)
+    return {
+        "train_rays_per_s": OBJECTS * RAYS / step_s,
+        "render_s": view_s * pixel_stride + encode_s / len(target_views(stored)),
+        "mesh_s": grid_s * grid_stride + encode_s,  # marching cubes and labelling are left out, in its favour
+        "peak_memory_gb": peak_memory_gb(),
+    }
+
+
+def training(network: Network, preset: Preset, dataset: Dataset, device: str, rays: int = RAYS) -> Callable:
+    """A function that loads a batch and takes a step."""
+    episodes = Episodes(dataset, replace(preset.episodes, objects=OBJECTS, rays=rays, source_counts=(SOURCES,)))
+    batches = stream(episodes, torch.device(device))
+    optimizer = preset.training.make_optimizer(network.to(device).train().parameters())
+    return lambda: train_step(network, optimizer, next(batches), preset.training, progress=0.001)
+
+
+def render_targets(model: SegNeRF, stored: StoredObject, sources: int = 1) -> None:
+    shape = model.from_sources(stored_sources(stored, source_views(stored, sources)))
+    shape.render_all([Camera.stored(stored, view) for view in target_views(stored)])
+
+
+def make_mesh(model: SegNeRF, stored: StoredObject, sources: int = 1, resolution: int = MESH_RESOLUTION) -> None:
+    model.from_sources(stored_sources(stored, source_views(stored, sources))).mesh(resolution=resolution)

@@ -1,0 +1,66 @@
+"""How the default method's costs grow with the work."""
+
+import json
+import time
+from pathlib import Path
+
+from segnerf_ns.data.batch import stored_sources
+from segnerf_ns.data.dataset import INDEX, Dataset
+from segnerf_ns.data.episodes import Episodes
+from segnerf_ns.evaluation.benchmark.methods import make_mesh, render_targets, training
+from segnerf_ns.evaluation.benchmark.timing import peak_memory_gb, seconds
+from segnerf_ns.evaluation.views import source_views
+from segnerf_ns.fields.presets import presets
+from segnerf_ns.fields.training import train_step
+from segnerf_ns.inference.camera import Camera
+from segnerf_ns.inference.model import SegNeRF
+
+
+def time_larger_jobs(model_path: Path, data: Path, device: str) -> dict[str, float]:
+    dataset, model = Dataset.open(data), SegNeRF.load(model_path, device=device)
+    stored = dataset.object(dataset.splits["test"][0])
+    figures = {}
+    for count in (1, 4, 16):
+        figures[f"mesh_{count}_sources_s"] = seconds(lambda n=count: make_mesh(model, stored, n), 3, warm_up=1)
+        figures[f"25_views_{count}_sources_s"] = seconds(lambda n=count: render_targets(model, stored, n), 3)
+    shape = model.from_sources(stored_sources(stored, source_views(stored, 4)))
+    for size in (128, 256, 512):
+        camera = Camera.orbit(40, 20, size=size)
+        figures[f"frame_{size}_px_s"] = seconds(lambda at=camera: shape.render(at), 9, warm_up=1)
+    figures["mesh_512_s"] = seconds(lambda: make_mesh(model, stored, 4, resolution=512))
+    return figures | {"peak_memory_gb": peak_memory_gb()}
+
+
+def time_loading(data: Path) -> dict[str, float]:
+    """The share of a default training step on the CPU that goes into loading its batch."""
+    dataset, preset = Dataset.open(data), presets("cpu")["segnerf"]
+    network, episodes, batches = preset.network.build(len(dataset.classes)), Episodes(dataset, preset.episodes), []
+    optimizer = preset.training.make_optimizer(network.parameters())
+    train_step(network, optimizer, episodes[0], preset.training, 0.001)
+    loading = learning = 0.0
+    for step in range(1, 41):
+        loading += seconds(lambda at=step: batches.append(episodes[at]))
+        learning += seconds(lambda: train_step(network, optimizer, batches.pop(), preset.training, 0.001))
+    return {"step_s": (loading + learning) / 40, "loading_percent": 100 * loading / (loading + learning)}
+
+
+def time_start(data: Path, device: str) -> dict[str, float]:
+    """From opening a data set to the end of the first step, and the memory in use some steps later."""
+    started = time.perf_counter()
+    dataset, preset = Dataset.open(data), presets(device)["segnerf"]
+    step = training(preset.network.build(len(dataset.classes)), preset, dataset, device)
+    step()
+    first_step_s = time.perf_counter() - started
+    seconds(step, 30)
+    return {"first_step_s": first_step_s, "peak_memory_gb": peak_memory_gb()}
+
+
+def multiply(data: Path, out: Path, count: int) -> Path:
+    """A data set of `count` training objects, each a link to one of those in `data`."""
+    originals, names = Dataset.open(data).splits["train"], [str(index) for index in range(count)]
+    out.mkdir()
+    for index, name in enumerate(names):
+        (out / name).symlink_to(data.resolve() / originals[index % len(originals)])
+    index_file = json.loads((data / INDEX).read_text(encoding="utf-8")) | {"splits": {"train": names}}
+    (out / INDEX).write_text(json.dumps(index_file), encoding="utf-8")
+    return out

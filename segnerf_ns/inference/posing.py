@@ -1,0 +1,66 @@
+"""Putting cameras into the object's own frame, when the user's is another or there is none."""
+
+import math
+
+import torch
+from jaxtyping import Float
+from torch import Tensor
+
+from segnerf_ns.data.batch import Sources, join, take
+from segnerf_ns.errors import InputError
+from segnerf_ns.fields.base import Network, Poses
+from segnerf_ns.geometry.frame import fit_frame, heading_of, true_bearing
+from segnerf_ns.geometry.projection import Pinhole, transform_camera
+
+SAME_HEADING = math.radians(15)  # an estimate within this of the given heading agrees with it
+SAME_SIZE = 1.3
+LENS_CHANGE = 2.5  # the most by which a guessed focal length is corrected, either way
+
+
+def find_frame(
+    network: Network, sources: Sources, distance: float | None, *, trust_framing: bool
+) -> tuple[Float[Tensor, "4 4"], Poses]:
+    """The similarity into the object's frame. With `trust_framing`, cameras that seem to be there already stay."""
+    cameras, identity = take(sources.cameras, 0), torch.eye(4, device=network.device)
+    seen = network.bearings(sources)
+    if seen is None:  # the method needs only the unit sphere
+        return identity, Poses.EXACT
+    aimed, bearings = take(seen[0], 0), take(seen[1], 0)
+    to_object = fit_frame(aimed, bearings, distance or _distance_to_origin(take(aimed, 0)))
+    if trust_framing and _frames_origin(cameras):
+        size = (bearings.distance / cameras.position.norm(dim=-1)).median()
+        upright = to_object[2, 2] > math.cos(2 * SAME_HEADING) * to_object[:3, 0].norm()
+        if upright and 1 / SAME_SIZE < size < SAME_SIZE and heading_of(to_object).abs() < SAME_HEADING:
+            return identity, Poses.EXACT
+    return to_object, Poses.FITTED
+
+
+def guess_cameras(network: Network, sources: Sources) -> Sources:
+    """Find each image's lens and viewpoint from its looks alone."""
+    seen = network.bearings(sources)
+    if seen is None:
+        raise InputError("this model cannot estimate viewpoints; give a camera for each image")
+    zoom = (seen[1].focal / seen[0].intrinsics[..., 0]).clamp(1 / LENS_CHANGE, LENS_CHANGE)
+    intrinsics = sources.cameras.intrinsics.clone()
+    intrinsics[..., :2] *= zoom[..., None]
+    sources = sources._replace(cameras=Pinhole(sources.cameras.pose, intrinsics))
+
+    placed = []
+    for view in range(sources.rgba.shape[1]):
+        alone = take(sources, (slice(None), slice(view, view + 1)))
+        to_object, _ = find_frame(network, alone, None, trust_framing=False)
+        placed.append(transform_camera(to_object, alone.cameras))
+    return sources._replace(cameras=join(placed, lambda parts: torch.cat(parts, dim=1)))
+
+
+def _frames_origin(cameras: Pinhole) -> bool:
+    """Whether every camera is level and looks straight at the origin, as those of a data set do."""
+    _, centre, _, _ = true_bearing(cameras)
+    return bool((centre - 0.5).abs().max() < 2e-3 and cameras.rotation[:, 2, 0].abs().max() < 2e-3)
+
+
+def _distance_to_origin(aimed: Pinhole) -> float | None:
+    """If the origin lies on the object, as a camera aimed at that sees it, it is the best hint of the distance."""
+    _, centre, distance, _ = true_bearing(aimed)
+    ahead = aimed.position @ aimed.rotation[:, 2] > 0
+    return float(distance) if ahead and (centre - 0.5).abs().max() < 0.25 else None

@@ -1,0 +1,45 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from segnerf_ns.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
+settings.load_profile("seeded")
+
+SMALL_NETWORK = [
+    *("--pipeline.model.pretrained", "False"),
+    *("--pipeline.model.network.image-size", "48"),
+    *("--pipeline.datamanager.episodes.objects", "4"),
+    *("--pipeline.datamanager.episodes.source-counts", "1", "2", "4"),
+]
+
+
+def command(name, *arguments):
+    return [str(Path(sys.executable).with_name(name)), *map(str, arguments)]
+
+
+def run(name, *arguments, **environment):
+    """Run one of the real commands."""
+    return subprocess.run(command(name, *arguments), env=os.environ | environment, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="session")
+def chair_data(tmp_path_factory):
+    out = tmp_path_factory.mktemp("data") / "chairs"
+    main(["synth", "chair", "--count", "60", "--level", "1", "--views", "16", "--size", "64", "--out", str(out)])
+    return out
+
+
+@pytest.fixture(scope="session")
+def trained_run(chair_data, tmp_path_factory):
+    """The config.yml of a short run of the real `ns-train`."""
+    outputs = tmp_path_factory.mktemp("outputs")
+    options = ["--data", chair_data, "--output-dir", outputs, "--timestamp", "run", "--max-num-iterations", 250]
+    result = run("ns-train", "segnerf", *SMALL_NETWORK, *options)
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
+    return outputs / "chairs" / "segnerf" / "run" / "config.yml"

@@ -1,0 +1,152 @@
+import math
+
+import pytest
+import torch
+import torch.nn.functional as F
+from hypothesis import given
+from hypothesis import strategies as st
+
+from segnerf_ns.data.batch import Batch, stored_sources, take, to_device
+from segnerf_ns.data.dataset import Dataset
+from segnerf_ns.data.episodes import EpisodeConfig, Episodes
+from segnerf_ns.fields import runtime
+from segnerf_ns.fields.base import Appearance
+from segnerf_ns.fields.fast.config import FastConfig
+from segnerf_ns.fields.lookup import interpolate
+from segnerf_ns.fields.losses import quadruplet_loss
+from segnerf_ns.fields.marching import BakedGrid
+from segnerf_ns.fields.muon import orthogonalise
+from segnerf_ns.fields.training import TrainingConfig, train_step
+from segnerf_ns.fields.volume_rendering import composite, invert_histogram, stopping_weights
+from segnerf_ns.geometry.projection import Rays, cross_unit_sphere
+from segnerf_ns.geometry.surface import sample_grid
+
+seeds = st.integers(0, 2**31)
+needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_cuda)])
+
+
+@pytest.fixture(scope="module")
+def episodes(chair_data):
+    return Episodes(Dataset.open(chair_data), EpisodeConfig(objects=2, rays=128, source_counts=(2,)))
+
+
+@given(seeds, st.integers(1, 12))
+def test_compositing_equals_blending_one_sample_at_a_time(seed, count):
+    torch.manual_seed(seed)
+    depths, colours = 3 * torch.rand(count) + 0.01, torch.rand(count, 3)
+    light, blended = 1.0, torch.zeros(3)
+    for depth, colour in zip(depths, colours, strict=True):
+        alpha = 1 - math.exp(-depth)
+        blended, light = blended + light * alpha * colour, light * (1 - alpha)
+    weights = stopping_weights(depths)
+    assert weights.sum() == pytest.approx(1 - light, abs=1e-5)
+    assert torch.allclose(composite(weights, colours) * weights.sum(), blended, atol=1e-4)
+
+
+@pytest.mark.parametrize("scale", [0.0, 1e-20, 1e20])
+def test_compositing_has_finite_gradients_at_extreme_densities(scale):
+    depths = torch.full((4, 8), scale, requires_grad=True)
+    composite(stopping_weights(depths), torch.rand(4, 8, 3)).sum().backward()
+    assert depths.grad.isfinite().all()
+
+
+@given(seeds)
+def test_samples_follow_the_histogram(seed):
+    torch.manual_seed(seed)
+    weights = torch.rand(5)
+    positions = invert_histogram(weights, (torch.arange(1000) + 0.5) / 1000)
+    assert torch.allclose(positions.histc(5, 0, 1) / 1000, weights / weights.sum(), atol=0.003)
+
+
+@devices
+@pytest.mark.parametrize("cells", [(5, 7), (4, 3, 6)])
+def test_lookup_and_its_gradient_equal_grid_sample(cells, device):
+    torch.manual_seed(0)
+    grids = torch.randn(2, *cells, 8, device=device, requires_grad=True)
+    where, pull = 1.2 * torch.rand(2, 50, len(cells), device=device) - 0.1, torch.randn(2, 50, 8, device=device)
+    sampled = (2 * where - 1).flip(-1).view(2, *[1] * (len(cells) - 1), 50, -1)
+    expected = F.grid_sample(grids.movedim(-1, 1), sampled, padding_mode="border", align_corners=False).flatten(2).mT
+    found = interpolate(grids, where)
+    assert torch.allclose(found, expected, atol=0.01)
+    gradients = [torch.autograd.grad(values, grids, pull)[0] for values in (found, expected)]
+    assert torch.allclose(*gradients, atol=0.02)
+
+
+@devices
+def test_marching_finds_a_sphere_where_it_is(device):
+    torch.manual_seed(0)
+    everywhere = torch.ones(32, 32, 32, dtype=torch.bool, device=device)
+    baked = BakedGrid(sample_grid(lambda points: 200 * (0.5 - points.norm(dim=-1)), everywhere, 128))
+    origins = 3 * F.normalize(torch.randn(500, 3, device=device), dim=-1)
+    rays = Rays(origins, F.normalize(0.4 * torch.randn_like(origins) - origins, dim=-1))
+    rendering = baked.render(rays, lambda points: Appearance(points, points, points))
+
+    near, far = (distance / 2 for distance in cross_unit_sphere(Rays(2 * origins, rays.directions)))
+    squarely = far - near > 0.5
+    assert ((rendering.opacity > 0.5) == (far > near)).float().mean() > 0.98
+    assert (rendering.distance - near)[squarely].abs().max() < 0.01
+    assert (rendering.appearance.colour[squarely].norm(dim=-1) - 0.5).abs().max() < 0.01
+
+
+@given(seeds, st.sampled_from([(16, 64), (64, 16)]))
+def test_orthogonalising_brings_singular_values_near_one(seed, shape):
+    torch.manual_seed(seed)
+    values = torch.linalg.svdvals(orthogonalise(100 * torch.randn(2, *shape)))
+    assert values.min() > 0.6 and values.max() < 1.3
+
+
+def test_quadruplet_loss_wants_instances_apart_whatever_their_ids_in_each_view():
+    torch.manual_seed(0)
+    truth, view = torch.randint(4, (1, 200)), torch.arange(200)[None] % 2
+    ids, solid = torch.where(view == 0, truth, 3 - truth), torch.ones(1, 200, dtype=torch.bool)
+    assert quadruplet_loss(F.one_hot(truth).float(), truth // 2, ids, view, solid) == 0
+    assert quadruplet_loss(F.one_hot(truth // 2).float(), truth // 2, ids, view, solid) > 0.5
+
+
+def test_an_episode_depends_on_its_step_and_rank_alone(episodes):
+    other_rank = Episodes(episodes.dataset, episodes.config, rank=1)
+    assert torch.equal(episodes[3].targets.colour, episodes[3].targets.colour)
+    assert not torch.equal(episodes[3].targets.colour, episodes[4].targets.colour)
+    assert not torch.equal(episodes[3].targets.colour, other_rank[3].targets.colour)
+
+
+@devices
+@pytest.mark.parametrize("with_depth", [True, False])
+def test_training_lowers_the_loss_and_reaches_every_weight(episodes, with_depth, device):
+    torch.manual_seed(0)
+    batch = to_device(episodes[0], device)
+    if not with_depth:
+        batch = Batch(batch.sources._replace(depth=None), batch.targets._replace(distance=None))
+    network, training = FastConfig(image_size=32, photo_noise=0.5).build(5).to(device), TrainingConfig()
+    before = {name: weight.clone() for name, weight in network.named_parameters()}
+    optimizer = training.make_optimizer(network.parameters())
+    losses = [sum(train_step(network, optimizer, batch, training, 0.1).values()) for _ in range(20)]
+    assert losses[-1] < 0.8 * losses[0]
+    unchanged = {name for name, weight in network.named_parameters() if torch.equal(weight, before[name])}
+    assert unchanged == (set() if with_depth else {"decoder.relief.weight", "decoder.relief.bias"})
+
+
+@needs_cuda
+def test_a_training_step_never_waits_for_the_gpu(episodes):
+    batch, network, training = to_device(episodes[0], "cuda"), FastConfig().build(5).cuda(), TrainingConfig()
+    optimizer = training.make_optimizer(network.parameters())
+    train_step(network, optimizer, batch, training, 0.1)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        losses = train_step(network, optimizer, batch, training, 0.1)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert sum(losses.values()).isfinite()
+
+
+@torch.no_grad()
+def test_the_order_of_the_sources_and_the_precision_hardly_matter(chair_data, monkeypatch):
+    torch.manual_seed(0)
+    network, points = FastConfig(image_size=32).build(5), torch.rand(200, 3) - 0.5
+    sources = stored_sources(Dataset.open(chair_data).object("00001"), [3, 8, 12])
+    native = network.field(sources).solidity(points)
+    monkeypatch.setattr(runtime, "has_bfloat16", lambda device_type: False)
+    full = network.field(sources).solidity(points)
+    assert torch.allclose(network.field(take(sources, (slice(None), [2, 0, 1]))).solidity(points), full, atol=1e-4)
+    assert torch.allclose(native, full, atol=0.03)

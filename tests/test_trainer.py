@@ -1,0 +1,97 @@
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from segnerf_ns.data.episodes import EpisodeConfig
+from segnerf_ns.fields.fast.config import FastConfig
+from segnerf_ns.plugin.methods import specify
+
+
+def make_trainer(data, outputs, name, rank=0, world_size=1, **changes):
+    config = specify("segnerf").config
+    config.pipeline.datamanager.data = data
+    config.pipeline.datamanager.episodes = EpisodeConfig(objects=2, rays=64)
+    config.pipeline.model.network, config.pipeline.model.pretrained = FastConfig(image_size=32), False
+    config.machine.device_type, config.logging.local_writer.enable = "cpu", False
+    defaults = {"max_num_iterations": 6, "steps_per_save": 2, "steps_per_eval_image": 0, "vis": "tensorboard"}
+    vars(config).update(defaults, output_dir=outputs, timestamp=name, **changes)
+    torch.manual_seed(rank)
+    trainer = config.setup(local_rank=rank, world_size=world_size)
+    trainer.setup()
+    return trainer
+
+
+def weights_of(trainer):
+    return load_file(trainer.base_dir / "model.safetensors")
+
+
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(chair_data, tmp_path):
+    whole = make_trainer(chair_data, tmp_path, "whole", save_only_latest_checkpoint=False)
+    whole.train()
+    resumed = make_trainer(chair_data, tmp_path, "resumed", load_dir=whole.checkpoint_dir, load_step=2)
+    resumed.train()
+    assert [path.name for path in resumed.checkpoint_dir.iterdir()] == ["step-000000005.ckpt"]
+    torch.testing.assert_close(weights_of(resumed), weights_of(whole), rtol=0, atol=0)
+
+
+def test_a_time_limit_ends_the_run_and_its_schedule(chair_data, tmp_path):
+    trainer = make_trainer(chair_data, tmp_path, "run", max_num_iterations=10_000, max_minutes=1e-9)
+    trainer.train()
+    assert trainer.steps_done == 2 and trainer.optimizer.param_groups[0]["lr"] == 0
+
+
+def test_a_failed_save_keeps_the_last_checkpoint(chair_data, tmp_path, monkeypatch):
+    trainer, save = make_trainer(chair_data, tmp_path, "run"), torch.save
+
+    def fill_the_disk(state, file):
+        save(state, file)
+        if state["step"] > 2:
+            raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(torch, "save", fill_the_disk)
+    with pytest.raises(SystemExit, match="No space left"):
+        trainer.train()
+    assert [torch.load(path)["step"] for path in trainer.checkpoint_dir.iterdir()] == [2]
+
+
+def test_diverged_weights_are_never_saved(chair_data, tmp_path):
+    trainer = make_trainer(chair_data, tmp_path, "run")
+    trainer.pipeline.model.network.head.to_solidity.bias.data.fill_(torch.nan)
+    with pytest.raises(SystemExit, match="diverged"):
+        trainer.train()
+    assert not trainer.checkpoint_dir.exists()
+
+
+def test_a_damaged_image_is_named(chair_data, tmp_path):
+    data = shutil.copytree(chair_data, tmp_path / "data")
+    trainer = make_trainer(data, tmp_path, "run")
+    for path in data.glob("*/depth/*.png"):
+        path.write_bytes(path.read_bytes()[:40])
+    with pytest.raises(SystemExit, match=r"depth/\d+\.png: .* damaged"):
+        trainer.train()
+
+
+def test_a_damaged_checkpoint_is_named(chair_data, tmp_path):
+    (tmp_path / "step-000000007.ckpt").write_bytes(b"PK")
+    with pytest.raises(SystemExit, match=r"step-000000007\.ckpt: cannot be read"):
+        make_trainer(chair_data, tmp_path, "run", load_dir=tmp_path)
+
+
+def train_as_rank(rank, data, folder):
+    torch.set_num_threads(1)
+    torch.distributed.init_process_group("gloo", f"file://{folder}/meeting", rank=rank, world_size=2)
+    trainer = make_trainer(data, folder, "run", rank, world_size=2, max_num_iterations=3, max_minutes=60)
+    batches, seen = trainer.batches, []
+    trainer.batches = (seen.append(batch.targets.colour) or batch for batch in batches)
+    trainer.train()
+    torch.save((trainer.pipeline.model.network.state_dict(), seen), folder / f"{rank}.pt")
+
+
+def test_two_ranks_see_different_batches_and_keep_equal_weights(chair_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.multiprocessing.spawn(train_as_rank, (chair_data, tmp_path), nprocs=2)
+    (weights, batches), (other_weights, other_batches) = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
+    torch.testing.assert_close(weights, other_weights, rtol=0, atol=0)
+    assert len(batches) == 3 and not any(map(torch.equal, batches, other_batches))
