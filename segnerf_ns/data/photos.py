@@ -5,17 +5,18 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import UInt8
 from PIL import Image, ImageOps
-from pillow_heif import register_heif_opener
 
 from segnerf_ns.errors import InputError, reading
 
 MAX_MEGAPIXELS = 85
 
-register_heif_opener()
-
 
 def open_photo(path: Path) -> Image.Image:
     """As it is stored: not yet turned the way its EXIF tag asks."""
+    if path.suffix.lower() in (".heic", ".heif"):
+        from pillow_heif import register_heif_opener  # which every `ns-*` command would otherwise load
+
+        register_heif_opener()
     with reading(path, "an image"):
         image = Image.open(path)
         if image.width * image.height > MAX_MEGAPIXELS * 1e6:

@@ -95,11 +95,11 @@ class SegNeRFTrainer(Trainer):
         progress = max(step / self.total_steps, self._share_of_time())
         losses = train_step(self.pipeline._model, self.optimizer, batch, self.config.training, progress)
         self.steps_done = step + 1
-        self.seconds += time.perf_counter() - started
         self.stop_training = self.stop_training or progress >= 1
         loss = torch.stack(list(losses.values())).sum()
         if step_check(step, self.config.logging.steps_per_log) and not loss.isfinite():
             raise self._diverged()
+        self.seconds += time.perf_counter() - started
         return loss, losses, {"learning_rate": self.optimizer.param_groups[0]["lr"]}
 
     def _share_of_time(self) -> float:

@@ -42,6 +42,7 @@ class VolumeNet(nn.Module):
         self.up_to_middle = Merge(nn.Conv3d, coarse, middle, middle)
         self.up_to_fine = Merge(nn.Conv3d, middle, fine, fine)
         self.proposal = nn.Linear(fine, 8)
+        nn.init.constant_(self.proposal.bias, -2.0)  # most of space is empty
 
     def forward(self, views: Views) -> Volume:
         size, objects = self.size, len(views.matrices)
