@@ -9,6 +9,7 @@ _HOMES = {
     "InputError": "errors",
     "SegNeRF": "inference.model",
     "Shape": "inference.shape",
+    "cut_out": "inference.cutout",
     "write_mesh": "inference.mesh_files",
 }
 __all__ = list(_HOMES)

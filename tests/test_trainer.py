@@ -6,6 +6,7 @@ from safetensors.torch import load_file
 
 from segnerf_ns.data.episodes import EpisodeConfig
 from segnerf_ns.fields.fast.config import FastConfig
+from segnerf_ns.inference.model import BUNDLED, SegNeRF
 from segnerf_ns.plugin.methods import specify
 
 
@@ -95,3 +96,15 @@ def test_two_ranks_see_different_batches_and_keep_equal_weights(chair_data, tmp_
     (weights, batches), (other_weights, other_batches) = (torch.load(tmp_path / f"{rank}.pt") for rank in (0, 1))
     torch.testing.assert_close(weights, other_weights, rtol=0, atol=0)
     assert len(batches) == 3 and not any(map(torch.equal, batches, other_batches))
+
+
+def test_fine_tuning_starts_from_a_model_with_other_classes(chair_data, tmp_path):
+    config = specify("segnerf").config
+    config.pipeline.datamanager.data, config.pipeline.model.start_from = chair_data, str(BUNDLED)
+    vars(config).update(output_dir=tmp_path, timestamp="run", vis="tensorboard")
+    config.save_config()
+    trainer = config.setup()
+    trainer.setup()
+    network, donor = trainer.pipeline.model.network.cpu(), SegNeRF.load(device="cpu").network
+    assert network.class_count == 5 and donor.class_count == 38
+    assert torch.equal(network.volume.at_fine.weight, donor.volume.at_fine.weight)

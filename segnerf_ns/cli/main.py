@@ -8,6 +8,7 @@ from segnerf_ns.errors import exit_on_input_error
 
 # Each is a module of this package with a function `main`, whose parameters tyro turns into options.
 COMMANDS = {
+    "predict": "Make a mesh in named parts from photos of one object",
     "prepare": "Render PartNet, your labelled meshes or your posed images into a data set",
     "synth": "Generate labelled chairs, tables or cabinets, and render them into a data set",
     "eval": "Score models, baselines or predictions in files, and write a report",

@@ -114,11 +114,16 @@ def read_ids(path: Path) -> Int[np.ndarray, "height width"]:
         return ids.astype(np.int32)
 
 
-def _read_mask(path: Path) -> Bool[np.ndarray, "height width"]:
-    with reading(path, "a mask"), Image.open(path) as image:
-        grey, alpha = np.moveaxis(np.array(image.convert("LA")), 2, 0)
+def as_mask(image: Image.Image) -> Bool[np.ndarray, "height width"]:
+    """Where an image is opaque or, if it is so everywhere, bright."""
+    grey, alpha = np.moveaxis(np.array(image.convert("LA")), 2, 0)
     level = grey if alpha.min() == 255 else alpha
     return level > level.max() / 2
+
+
+def _read_mask(path: Path) -> Bool[np.ndarray, "height width"]:
+    with reading(path, "a mask"), Image.open(path) as image:
+        return as_mask(image)
 
 
 def _camera_matrix(intrinsics: Float[np.ndarray, "4"]) -> Float[np.ndarray, "3 3"]:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import UInt8
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
+from segnerf_ns.data.frames import as_mask
 from segnerf_ns.errors import InputError, reading
 
 MAX_MEGAPIXELS = 85
@@ -30,3 +31,21 @@ def read_photo(path: Path) -> UInt8[np.ndarray, "height width 4"]:
     if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to 8 bits
         image = Image.fromarray((np.array(image) >> 8).astype(np.uint8))
     return np.array(image.convert("RGBA"))
+
+
+def read_masked_photo(path: Path, mask_path: Path) -> UInt8[np.ndarray, "height width 4"]:
+    """The mask may have been drawn on the photo as it is shown or, if that has another shape, as it is stored."""
+    rgba, mask = read_photo(path), ImageOps.exif_transpose(open_photo(mask_path))
+    height, width = rgba.shape[:2]
+    if not _same_shape(mask.size, (width, height)):
+        mask.getexif()[ExifTags.Base.Orientation] = open_photo(path).getexif().get(ExifTags.Base.Orientation, 1)
+        turned = ImageOps.exif_transpose(mask)
+        if not _same_shape(turned.size, (width, height)):
+            raise InputError(f"{mask_path}: is {mask.width} x {mask.height}, but {path.name} is {width} x {height}")
+        mask = turned
+    rgba[..., 3] = np.uint8(255) * as_mask(mask.resize((width, height), Image.Resampling.NEAREST))
+    return rgba
+
+
+def _same_shape(size: tuple[int, int], other: tuple[int, int]) -> bool:
+    return abs(size[0] * other[1] / (size[1] * other[0]) - 1) < 0.01

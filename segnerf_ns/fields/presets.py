@@ -27,7 +27,7 @@ def presets(device_type: str) -> dict[str, Preset]:
         "segnerf": Preset(
             "Named parts of unseen objects from one to four images, in one pass.",
             FastConfig(),
-            steps=20_000 if on_gpu else 4_000,
+            steps=10_000 if on_gpu else 2_800,
             episodes=EpisodeConfig(objects=32, rays=1024) if on_gpu else EpisodeConfig(),
         ),
         "segnerf-paper": _published("SegNeRF as published: pixelNeRF with a semantic field.", PaperConfig()),

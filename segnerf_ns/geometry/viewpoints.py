@@ -6,6 +6,8 @@ from numpy.typing import ArrayLike
 
 DEFAULT_FOV = 40.0
 SPIRAL_TURNS = 249 / 106  # so that, of 250 views, 135 faces the front and 192 the back
+SOURCES = (135, 192, 0, 249)
+"""The paper's, of 250: from the front and above, from behind, from the top, and from straight ahead."""
 
 
 def look_at_origin(
@@ -26,6 +28,18 @@ def spiral(count: int) -> tuple[Float[np.ndarray, " views"], Float[np.ndarray, "
     """Azimuths and elevations, in degrees, of the test views: from the top down to the front."""
     remaining = np.linspace(1, 0, count)
     return 360 * SPIRAL_TURNS * remaining % 360, 90 * remaining
+
+
+def spread_views(poses: Float[np.ndarray, "views 4 4"], count: int) -> list[int]:
+    """The cameras nearest to the paper's sources, and then those farthest from all chosen so far."""
+    directions = poses[:, :3, 2]
+    wanted = look_at_origin(*spiral(250), 1)[list(SOURCES), :3, 2]
+    chosen: list[int] = []
+    for index in range(count):
+        merit = directions @ wanted[index] if index < len(wanted) else -(directions @ directions[chosen].T).max(1)
+        merit[chosen] = -np.inf
+        chosen.append(int(merit.argmax()))
+    return chosen
 
 
 def scattered(

@@ -57,10 +57,13 @@ def _as_rgba(image: ImageLike, name: str) -> UInt8[np.ndarray, "height width 4"]
         if pixels.dtype != np.uint8 or pixels.ndim != 3 or pixels.shape[2] not in (3, 4):
             raise InputError(f"{name}: must be height x width x 3 or 4, as bytes or as floats from 0 to 1")
         pixels = np.array(Image.fromarray(pixels).convert("RGBA"))
-    rgba = alpha_from_white(pixels)
+    return check_object(alpha_from_white(pixels), name)
+
+
+def check_object(rgba: UInt8[np.ndarray, "height width 4"], name: str) -> UInt8[np.ndarray, "height width 4"]:
     solid = np.count_nonzero(rgba[..., 3] > 127)
     if solid == rgba[..., 3].size:
-        raise InputError(f"{name}: nothing tells the object from the background; give it alpha, or use `cut_out`")
+        raise InputError(f"{name}: nothing tells the object from the background; it needs a mask, or `cut_out`")
     if solid < MIN_PIXELS:
         raise InputError(f"{name}: there is no object in it")
     return rgba

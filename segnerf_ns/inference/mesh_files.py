@@ -1,5 +1,6 @@
 """Labelled meshes, as files that other programs open."""
 
+import os
 import re
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from segnerf_ns.errors import InputError
 from segnerf_ns.palette import part_colours, short_names
 
 SUFFIXES = (".ply", ".glb", ".obj")
+GAMMA = 2.2
 Z_UP_TO_Y_UP = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 
 
@@ -29,10 +31,10 @@ def face_values(mesh: trimesh.Trimesh, attribute: str) -> Int[np.ndarray, " face
 
 def split_by_class(mesh: trimesh.Trimesh) -> dict[str, trimesh.Trimesh]:
     names, labels = short_names(mesh.metadata["classes"]), face_values(mesh, "label")
-    return {names[label]: cut_out(mesh, labels == label, label) for label in np.unique(labels)}
+    return {names[label]: submesh(mesh, labels == label, label) for label in np.unique(labels)}
 
 
-def cut_out(mesh: trimesh.Trimesh, chosen_faces: np.ndarray, label: int) -> trimesh.Trimesh:
+def submesh(mesh: trimesh.Trimesh, chosen_faces: np.ndarray, label: int) -> trimesh.Trimesh:
     used, faces = np.unique(mesh.faces[chosen_faces], return_inverse=True)
     return trimesh.Trimesh(
         mesh.vertices[used],
@@ -44,8 +46,12 @@ def cut_out(mesh: trimesh.Trimesh, chosen_faces: np.ndarray, label: int) -> trim
     )
 
 
-def write_mesh(path: Path, mesh: trimesh.Trimesh) -> None:
-    """Write a mesh from `Shape.mesh`: a PLY with a label for each vertex, or a GLB or OBJ with named parts."""
+def write_mesh(path: str | os.PathLike, mesh: trimesh.Trimesh, *, own_colours: bool = False) -> None:
+    """Write a mesh from `Shape.mesh`: a PLY with a label for each vertex, or a GLB or OBJ with named parts.
+
+    The latter two have +Y up, and part colours or the object's own.
+    """
+    path = Path(path)
     check_suffix(path)
     if path.suffix.lower() == ".ply":
         labels = mesh.vertex_attributes["label"]
@@ -54,7 +60,10 @@ def write_mesh(path: Path, mesh: trimesh.Trimesh) -> None:
     scene = trimesh.Scene()
     for name, part in split_by_class(mesh).items():
         name = re.sub(r"[\s/]+", "_", name)
-        plain = trimesh.Trimesh(part.vertices, part.faces, visual=part.visual.copy(), process=False)
+        colours = part.vertex_attributes["colour"] if own_colours else part.visual.vertex_colors
+        if own_colours and path.suffix.lower() == ".glb":
+            colours = (255 * (colours / 255) ** GAMMA).round().astype(np.uint8)  # glTF's vertex colours are linear
+        plain = trimesh.Trimesh(part.vertices, part.faces, vertex_colors=colours, process=False)
         scene.add_geometry(plain, node_name=name, geom_name=name, transform=Z_UP_TO_Y_UP)
     with staged(path) as file:
         scene.export(file, file_type=path.suffix[1:].lower(), include_normals=True)

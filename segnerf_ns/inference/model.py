@@ -14,7 +14,7 @@ from segnerf_ns.fields.runtime import default_device, reuse_freed_memory
 from segnerf_ns.geometry.projection import transform_camera
 from segnerf_ns.inference import posing
 from segnerf_ns.inference.inputs import ImageLike, as_sources
-from segnerf_ns.inference.packed import read_packed
+from segnerf_ns.inference.packed import locate, read_packed
 from segnerf_ns.inference.shape import Shape
 
 Frame = Literal["auto", "given", "estimate"]
@@ -30,9 +30,9 @@ class SegNeRF:
 
     @classmethod
     def load(cls, model: str | os.PathLike = BUNDLED, *, device: str | None = None) -> "SegNeRF":
-        """Open a packed model or a run's config.yml; by default, the bundled chair model."""
+        """Open a packed model, a run's config.yml or a Hugging Face repository; by default, the bundled chair model."""
         reuse_freed_memory()
-        packed = read_packed(Path(model))
+        packed = read_packed(locate(model))
         return cls(packed.network.to(device or default_device()), packed.classes)
 
     @torch.no_grad()

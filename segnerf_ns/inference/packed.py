@@ -2,6 +2,8 @@
 
 import dataclasses
 import json
+import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from segnerf_ns.atomic import staged
 from segnerf_ns.errors import InputError, reading
 from segnerf_ns.fields.base import Network
 from segnerf_ns.fields.presets import NETWORKS
+from segnerf_ns.hub import download
 
 FORMAT_VERSION = 1
 RUN_MODEL = "model.safetensors"
@@ -57,3 +60,17 @@ def read_packed(path: Path) -> PackedModel:
             network = config.build(len(classes))
         network.load_state_dict({name: file.get_tensor(name) for name in file.keys()})  # noqa: SIM118
     return PackedModel(network.eval(), classes)
+
+
+def locate(model: str | os.PathLike) -> Path:
+    """A path, or the name of a Hugging Face repository, such as owner/name, that holds a model.safetensors."""
+    path = Path(model)
+    if not isinstance(model, str) or path.parent.exists() or not re.fullmatch(r"[\w-]+/[\w-]+", model):
+        return path
+    return download(model, "It is no file here either")
+
+
+def adopt_weights(model: PackedModel, donor: PackedModel) -> None:
+    """Copy every weight that fits. With other classes, the layers that name them start afresh."""
+    own, given = model.network.state_dict(), donor.network.state_dict()
+    model.network.load_state_dict(own | {name: given[name] for name in own if given[name].shape == own[name].shape})

@@ -1,6 +1,7 @@
 """A reconstructed object."""
 
 import itertools
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +17,11 @@ from segnerf_ns.fields.base import Appearance, Field, Rendering
 from segnerf_ns.geometry.projection import Pinhole, Rays, cast_rays, pixel_centres, transform_points, transform_rays
 from segnerf_ns.geometry.surface import extract_surface
 from segnerf_ns.inference.camera import as_cameras
-from segnerf_ns.palette import part_colours
+from segnerf_ns.inference.mesh_files import face_values, submesh
+from segnerf_ns.inference.parts import find_instances, islands
+from segnerf_ns.palette import part_colours, short_names
 
+SPECK = 0.003  # a piece with less than this share of the surface is noise
 MAX_RESOLUTION = 512
 MAX_PIXELS = 4096 * 4096
 PIXELS_AT_ONCE = {"cpu": 1 << 15, "cuda": 1 << 19}
@@ -96,7 +100,21 @@ class Shape:
         if not 32 <= resolution <= MAX_RESOLUTION:
             raise InputError(f"the resolution must be from 32 to {MAX_RESOLUTION}, not {resolution}")
         vertices, faces = extract_surface(self.field.grid(resolution))
+        vertices, faces = _without_floaters(vertices, faces)
         return self.label_mesh(transform_points(self.to_object.inverse(), vertices).numpy(force=True), faces)
+
+    def parts(self, *, resolution: int = 128) -> dict[str, trimesh.Trimesh]:
+        """Each instance of each class as its own mesh, largest first, under names such as leg_1 to leg_4."""
+        mesh, names = self.mesh(resolution=resolution), short_names(self.classes)
+        labels, features = mesh.vertex_attributes["label"], self.appearance(mesh.vertices).features.numpy(force=True)
+        mesh.vertex_attributes["instance"] = find_instances(mesh.edges, labels, features)
+        instances, labels = face_values(mesh, "instance"), face_values(mesh, "label")
+        sizes, counts, parts = np.bincount(instances), Counter[int](), {}
+        for instance in np.argsort(-sizes)[: np.count_nonzero(sizes > SPECK * len(instances))]:
+            label = int(np.bincount(labels[instances == instance]).argmax())
+            counts[label] += 1
+            parts[f"{names[label]}_{counts[label]}"] = submesh(mesh, instances == instance, label)
+        return parts
 
     def label_mesh(self, vertices: Float[np.ndarray, "n 3"], faces: Int[np.ndarray, "faces 3"]) -> trimesh.Trimesh:
         """A mesh in part colours, whose vertices have a `label` and their own `colour`."""
@@ -111,6 +129,12 @@ class Shape:
             metadata={"classes": self.classes},
             process=False,
         )
+
+
+def _without_floaters(vertices: Float[Tensor, "n 3"], faces: np.ndarray) -> tuple[Tensor, np.ndarray]:
+    island = islands(np.vstack([faces[:, :2], faces[:, 1:]]), len(vertices))
+    kept = np.bincount(island)[island] > SPECK * len(vertices)
+    return vertices[torch.from_numpy(kept)], (np.cumsum(kept) - 1)[faces[kept[faces[:, 0]]]]
 
 
 def _labels(logits: Float[Tensor, "n labels"], other: bool) -> Int[Tensor, " n"]:

@@ -17,7 +17,8 @@ from nerfstudio.plugins.registry_dataparser import DataParserSpecification
 
 from segnerf_ns.data.dataset import Dataset, StoredObject, view_file
 from segnerf_ns.errors import InputError
-from segnerf_ns.evaluation.views import SOURCES, source_views, target_views
+from segnerf_ns.evaluation.views import source_views, target_views
+from segnerf_ns.geometry.viewpoints import SOURCES
 
 
 class Focus(NamedTuple):

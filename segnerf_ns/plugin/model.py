@@ -18,6 +18,7 @@ from segnerf_ns.fields.fast.config import FastConfig
 from segnerf_ns.geometry.projection import Rays, cast_rays, pixel_centres
 from segnerf_ns.inference.camera import as_cameras
 from segnerf_ns.inference.model import SegNeRF
+from segnerf_ns.inference.shading import brightness
 from segnerf_ns.inference.shape import Shape
 from segnerf_ns.palette import part_colours
 
@@ -31,6 +32,8 @@ class SegNeRFModelConfig(ModelConfig):
     network: NetworkConfig = field(default_factory=FastConfig)
     pretrained: bool = True
     """Start the image encoder from ImageNet weights, which are downloaded once."""
+    start_from: str | None = None
+    """Fine-tune this packed model or run, whose settings replace `network`. Its classes may differ."""
     enable_collider: bool = False
     sdf_field: ClassVar[None] = None  # `ns-export marching-cubes` only checks that this exists
 
@@ -82,7 +85,10 @@ class SegNeRFModel(Model):
             return super().get_outputs_for_camera(camera, obb_box)
         (simple,) = as_cameras(camera)
         rays = cast_rays(to_device(simple.as_pinhole(), self.device), pixel_centres(*simple.size, self.device))
-        return {name: values.unflatten(0, simple.size) for name, values in self._trace(rays).items()}
+        outputs = {name: values.unflatten(0, simple.size) for name, values in self._trace(rays).items()}
+        light = brightness(outputs["depth"][..., 0], float(simple.intrinsics[0]))[..., None]
+        outputs["semantics_rgb"] *= torch.where(outputs["accumulation"] > 0.5, light, 1.0)
+        return outputs
 
     def get_outputs_for_camera_ray_bundle(self, camera_ray_bundle: RayBundle) -> dict[str, Tensor]:
         bundle = camera_ray_bundle.flatten().to(self.device)
@@ -92,7 +98,7 @@ class SegNeRFModel(Model):
     def get_rgba_image(self, outputs: dict[str, Tensor], output_name: str = "rgb") -> Tensor:
         """The colour of what was hit, without the white behind it."""
         opacity = outputs["accumulation"]
-        colour = 1 + (outputs[output_name] - 1) / opacity.clamp(min=1e-3)
+        colour = 1 + (outputs["rgb"] - 1) / opacity.clamp(min=1e-3) if output_name == "rgb" else outputs[output_name]
         return torch.cat([colour.clamp(0, 1), opacity], dim=-1)
 
     def _trace(self, rays: Rays, near: Tensor | None = None, far: Tensor | None = None) -> dict[str, Tensor]:
@@ -104,7 +110,7 @@ class SegNeRFModel(Model):
         hit = opacity[:, 0] > 0.5
         parts = torch.ones_like(rays.origins)
         palette = torch.from_numpy(part_colours(len(self.classes))).to(parts) / 255
-        parts[hit] = 1 + opacity[hit] * (palette[rendering.appearance.logits[hit].argmax(-1)] - 1)
+        parts[hit] = palette[rendering.appearance.logits[hit].max(-1).indices]
         backdrop = rays.origins.norm(dim=-1) + BEYOND_OBJECT
         return {
             "rgb": rendering.on_white().clamp(0, 1),

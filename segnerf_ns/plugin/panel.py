@@ -10,13 +10,14 @@ from nerfstudio.viewer.viewer_elements import ViewerControl
 
 from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError
-from segnerf_ns.evaluation.views import SOURCES, source_views
-from segnerf_ns.geometry.viewpoints import look_at_origin
+from segnerf_ns.evaluation.views import source_views
+from segnerf_ns.geometry.viewpoints import SOURCES, look_at_origin
 from segnerf_ns.inference.legend import as_text, legend
 from segnerf_ns.plugin.dataparser import Focus, parse_views
 
 OUTPUTS = {"Parts": "semantics_rgb", "Colour": "rgb", "Depth": "depth"}
 START = look_at_origin(40, 20, 2.2)[:3, 3] * VISER_NERFSTUDIO_SCALE_RATIO
+SOURCE_SIZE = 2.0
 CPU_FRAME_RATE = 12  # nerfstudio aims at 30, which a CPU reaches only by blurring
 
 
@@ -31,7 +32,7 @@ class ObjectPanel(ViewerControl):
         split = next((split for split in filled if stored.name in splits[split]), filled[0])
         counts = [str(count) for count in range(1, min(len(SOURCES), len(stored.poses)) + 1)]
         with gui.add_folder("SegNeRF", order=-2):
-            show = gui.add_button_group("Show", list(OUTPUTS))
+            show = gui.add_dropdown("Show", list(OUTPUTS))
             self._split = gui.add_dropdown("Split", filled, split)
             self._object = gui.add_dropdown("Object", splits[split], stored.name)
             count = gui.add_button_group("Source count", counts)
@@ -40,7 +41,7 @@ class ObjectPanel(ViewerControl):
         with gui.add_folder("Legend", order=-1):
             gui.add_markdown(legend(self._dataset.classes))
 
-        show.on_click(lambda _: self._show(OUTPUTS[show.value]))
+        show.on_update(lambda _: self._show(OUTPUTS[show.value]))
         self._split.on_update(lambda _: setattr(self._object, "options", splits[self._split.value]))
         self._object.on_update(lambda _: self._refocus())
         count.on_click(
@@ -50,6 +51,7 @@ class ObjectPanel(ViewerControl):
         viewer.viser_server.on_client_connect(self._welcome)
         viewer.control_panel.update_output_options([*OUTPUTS.values(), "accumulation"])
         viewer.control_panel._layer_depth.value = False
+        viewer.config.camera_frustum_scale = SOURCE_SIZE
         self._show(OUTPUTS["Parts"])
 
     def _show(self, output: str) -> None:

@@ -20,7 +20,7 @@ from segnerf_ns.atomic import staged
 from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError, exit_on_input_error, reading
 from segnerf_ns.fields.training import TrainingConfig, train_step
-from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, write_packed
+from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, adopt_weights, locate, read_packed, write_packed
 from segnerf_ns.plugin.pipeline import SegNeRFPipeline
 from segnerf_ns.plugin.viewer_host import keep_private
 
@@ -48,6 +48,8 @@ class SegNeRFTrainerConfig(TrainerConfig):
         if not Dataset.open(data).splits["train"]:
             raise InputError(f"{data}: its train split has no objects")
         self.data = manager.data = manager.dataparser.data = data.resolve()
+        if model := self.pipeline.model.start_from:
+            self.pipeline.model.network = read_packed(locate(model)).network.config
         self.output_dir = self.output_dir.resolve()
         super().save_config()
 
@@ -140,8 +142,11 @@ class SegNeRFTrainer(Trainer):
     def _load_checkpoint(self) -> None:
         path = self._checkpoint_to_resume()
         if path is None:
-            if self.config.pipeline.model.pretrained:
-                self.pipeline.model.network.load_pretrained()
+            settings, model = self.config.pipeline.model, self.pipeline.model
+            if settings.start_from:
+                adopt_weights(PackedModel(model.network, model.classes), read_packed(locate(settings.start_from)))
+            elif settings.pretrained:
+                model.network.load_pretrained()
             return
         with reading(path, "a checkpoint"):
             state = torch.load(path, map_location="cpu")

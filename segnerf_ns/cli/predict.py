@@ -1,0 +1,77 @@
+"""`segnerf predict`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import tyro
+
+from segnerf_ns.atomic import staged
+from segnerf_ns.data.ply import write_ply
+from segnerf_ns.errors import InputError
+from segnerf_ns.inference import observations
+from segnerf_ns.inference.mesh_files import SUFFIXES, check_suffix, write_mesh
+from segnerf_ns.inference.model import BUNDLED, Frame, SegNeRF
+from segnerf_ns.inference.preview import preview
+from segnerf_ns.shapes.frame import transformed
+from segnerf_ns.shapes.shapenet import align
+
+
+def main(
+    inputs: Annotated[tuple[Path, ...], tyro.conf.Positional, tyro.conf.arg(metavar="INPUT...")],
+    out: Path,
+    model: str | None = None,
+    mask: tuple[Path, ...] = (),
+    at: tuple[float, ...] = (),
+    views: tuple[int, ...] = (),
+    points: Path | None = None,
+    frame: Frame = "auto",
+    resolution: int = 128,
+) -> None:
+    """Make a mesh in named parts from photos of one object, and a preview picture beside it.
+
+    Args:
+        inputs: Photos, or one folder with a transforms.json.
+        out: A .glb or .obj with named parts in the photos' colours, or a .ply with a label for each vertex.
+        model: A packed model, a run's config.yml or a Hugging Face repository. The default is the bundled chair model.
+        mask: For each photo, an image that is bright on the object. Without one the background is removed.
+        at: For each photo, the X and Y of a pixel on the object, where there are several to choose from.
+        views: Which frames of a transforms.json to use. The default is four that lie far apart.
+        points: Label this cloud, in its order, in place of making a mesh.
+        frame: Whether the cameras of a transforms.json are already in the object's own frame.
+        resolution: Cells a side of the grid from which the mesh is made.
+    """
+    check_suffix(out, (".ply",) if points else SUFFIXES)
+    picture = out.with_name(f"{out.stem}-preview.png")
+    if clash := {out.resolve(), picture.resolve()} & {path.resolve() for path in (*inputs, *mask, points) if path}:
+        raise InputError(f"{clash.pop()}: is an input, and would be overwritten; choose another --out")
+    cloud = observations.read_cloud(points) if points else None
+    predictor = SegNeRF.load(model or BUNDLED)
+    cut_outs, cameras = _observe(inputs, mask, at, views)
+
+    distance = None
+    if cameras and cloud is not None:
+        distance = float(np.linalg.norm((cloud.min(0) + cloud.max(0)) / 2 - cameras[0].pose[:3, 3]))
+    shape = predictor.reconstruct(cut_outs, cameras, frame=frame, distance=distance)
+    if cloud is not None and cameras:
+        write_ply(out, cloud, shape.segment(cloud), shape.classes)
+    elif (mesh := shape.mesh(resolution=resolution)).is_empty:
+        raise InputError(f"{inputs[0]}: the model sees nothing solid in it")
+    elif cloud is not None:  # photos say nothing of the cloud's frame
+        write_ply(out, cloud, shape.segment(transformed(cloud, align(cloud, mesh.vertices)[0])), shape.classes)
+    else:
+        write_mesh(out, mesh, own_colours=True)
+    with staged(picture) as file:
+        preview(shape, cut_outs).save(file)
+    print(f"Wrote {out} and {picture}")
+
+
+def _observe(
+    inputs: tuple[Path, ...], masks: tuple[Path, ...], at: tuple[float, ...], views: tuple[int, ...]
+) -> observations.Observations:
+    posed = [path for path in inputs if path.is_dir() or path.suffix.lower() == ".json"]
+    if posed and (len(inputs) > 1 or masks or at):
+        raise InputError(f"{posed[0]}: posed images go alone, without other inputs, --mask or --at")
+    if not posed and (views or not inputs):
+        raise InputError("give photos, or a folder with a transforms.json; --views applies only to the latter")
+    return observations.from_capture(posed[0], views) if posed else observations.from_photos(inputs, masks, at)

@@ -1,0 +1,95 @@
+"""Separating an object from its background in a photo, with SAM 2.1."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, UInt8
+from PIL import Image
+from scipy import ndimage
+
+from segnerf_ns.errors import InputError
+
+REPOSITORY = "facebook/sam2.1-hiera-tiny"
+SIDE = 1024  # all that SAM reads
+CENTRAL_POINTS = [(x, y) for x in (0.35, 0.5, 0.65) for y in (0.3, 0.5, 0.7)]
+CENTRAL_BOXES = [(inset, inset, 1 - inset, 1 - inset) for inset in (0.01, 0.1, 0.2)]
+LEAST_MERIT = 0.08
+FLAT = 3.0  # grey levels; a photo that varies less shows nothing
+
+Mask = Bool[np.ndarray, "height width"]
+
+
+def cut_out(
+    photo: UInt8[np.ndarray, "height width channels"], *, at: tuple[float, float] | None = None, name: str = "the photo"
+) -> UInt8[np.ndarray, "height width 4"]:
+    """The photo, transparent but for its main object, or the one at the pixel (x, y)."""
+    height, width = photo.shape[:2]
+    if at and not (0 <= at[0] < width and 0 <= at[1] < height):
+        raise InputError(f"{name}: the point {at[0]:g} {at[1]:g} is outside its {width} x {height} pixels")
+    image = Image.fromarray(photo[..., :3])
+    small = image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+    if np.array(small).std((0, 1)).max() < FLAT:
+        raise InputError(f"{name}: there is no object in it")
+
+    ask = functools.partial(_ask, _embed(small))
+    if at:
+        x, y = at[0] / width, at[1] / height
+        logits, scores = ask(points=[(x, y)])
+    else:
+        logits, scores = map(np.concatenate, zip(ask(points=CENTRAL_POINTS), ask(boxes=CENTRAL_BOXES), strict=True))
+    merits = [score * _merit(mask > 0) for mask, score in zip(logits, scores, strict=True)]
+    if max(merits) < (0.01 if at else LEAST_MERIT):
+        raise InputError(f"{name}: found no object in it; point at one with --at X Y, or give --mask")
+    best = Image.fromarray(_without_specks(logits[np.argmax(merits)])).resize(image.size, Image.Resampling.BICUBIC)
+    return np.dstack([photo[..., :3], np.uint8(255) * (np.array(best) > 0)])
+
+
+def _merit(mask: Mask) -> float:
+    """The main object is large and clear of the edges. A wall or a floor is only the first, and a part the second."""
+    edge = np.concatenate([mask[1], mask[-2], mask[:, 1], mask[:, -2]]).mean()
+    extent = mask.any(0).mean() * mask.any(1).mean()
+    return float((mask.mean() * extent) ** 0.25 * max(0.0, 1 - 6 * edge))
+
+
+def _without_specks(logits: Float[np.ndarray, "height width"]) -> Float[np.ndarray, "height width"]:
+    islands, _ = ndimage.label(logits > 0, np.ones((3, 3)))
+    areas = np.bincount(islands.ravel())
+    return np.where((islands > 0) & (areas[islands] < 0.005 * areas[1:].sum()), -logits, logits)
+
+
+@functools.cache
+def _model() -> Any:
+    import transformers  # takes seconds, and a photo with a mask never needs it
+
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        return transformers.Sam2Model.from_pretrained(REPOSITORY).eval()
+    except OSError as error:
+        raise InputError(
+            f"cannot download {REPOSITORY} from huggingface.co; try again online, or give --mask"
+        ) from error
+
+
+@torch.no_grad()
+def _embed(image: Image.Image) -> list[torch.Tensor]:
+    pixels = (torch.tensor(np.array(image)) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
+        [0.229, 0.224, 0.225]
+    )
+    return _model().get_image_embeddings(pixels.movedim(-1, 0)[None])
+
+
+@torch.no_grad()
+def _ask(embeddings: list[torch.Tensor], *, points: Any = None, boxes: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """Three masks for each prompt, as logits, and SAM's confidence in each. Prompts are fractions of the image."""
+    if points:
+        prompts = {
+            "input_points": SIDE * torch.tensor(points)[None, :, None],
+            "input_labels": torch.ones(1, len(points), 1).int(),
+        }
+    else:
+        prompts = {"input_boxes": SIDE * torch.tensor(boxes)[None]}
+    found = _model()(image_embeddings=embeddings, multimask_output=True, **prompts)
+    return found.pred_masks.flatten(0, 2).numpy(), found.iou_scores.flatten().numpy()

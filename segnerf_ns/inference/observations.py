@@ -1,0 +1,73 @@
+"""The files that `segnerf predict` is given, as cut-outs and cameras."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from segnerf_ns.data.frames import Frame
+from segnerf_ns.data.photos import read_masked_photo, read_photo
+from segnerf_ns.data.ply import read_ply
+from segnerf_ns.data.transforms import read_transforms
+from segnerf_ns.errors import InputError, reading
+from segnerf_ns.geometry.viewpoints import spread_views
+from segnerf_ns.inference.camera import Camera
+from segnerf_ns.inference.cutout import cut_out
+from segnerf_ns.inference.inputs import check_object
+
+DEFAULT_VIEWS = 4
+
+
+class Observations(NamedTuple):
+    cut_outs: list[UInt8[np.ndarray, "height width 4"]]
+    cameras: list[Camera] | None
+
+
+def from_photos(photos: Sequence[Path], masks: Sequence[Path], at: Sequence[float]) -> Observations:
+    for option, given, each in (("--mask", masks, 1), ("--at", at, 2)):
+        if given and len(given) != each * len(photos):
+            raise InputError(f"{option}: give {each * len(photos)} values for {len(photos)} photos, not {len(given)}")
+    cut_outs = []
+    for index, path in enumerate(photos):
+        if masks:
+            rgba = read_masked_photo(path, masks[index])
+        else:
+            rgba = read_photo(path)
+            if at or rgba[..., 3].min() == 255:
+                rgba = cut_out(rgba, at=(at[2 * index], at[2 * index + 1]) if at else None, name=str(path))
+        cut_outs.append(check_object(rgba, str(masks[index] if masks else path)))
+    return Observations(cut_outs, None)
+
+
+def from_capture(path: Path, views: Sequence[int]) -> Observations:
+    frames, missing = (capture := read_transforms(path)).frames, capture.missing
+    if views and missing:
+        raise InputError(f"{path}: {missing[0]} is listed but absent, which makes --views ambiguous")
+    if wrong := [view for view in views if not 0 <= view < len(frames)]:
+        raise InputError(f"{path}: it has no view {wrong[0]}; its views are 0 to {len(frames) - 1}")
+    views = views or spread_views(np.stack([frame.pose for frame in frames]), min(DEFAULT_VIEWS, len(frames)))
+    chosen = [frames[view] for view in views]
+    return Observations(list(map(_isolate, chosen)), [Camera(each.pose, each.intrinsics, each.size) for each in chosen])
+
+
+def read_cloud(path: Path) -> Float[np.ndarray, "n 3"]:
+    """From a PLY, a .npy, or text whose first three columns are x, y and z."""
+    with reading(path, "a point cloud"):
+        if path.suffix.lower() == ".ply":
+            points = read_ply(path).xyz
+        elif path.suffix.lower() == ".npy":
+            points = np.load(path)[:, [0, 1, 2]]
+        else:
+            points = np.loadtxt(path, usecols=(0, 1, 2), ndmin=2, encoding="utf-8-sig")
+        if len(points) == 0 or not np.isfinite(points).all():
+            raise ValueError("it must have points, and all must be finite")
+    return points
+
+
+def _isolate(frame: Frame) -> UInt8[np.ndarray, "height width 4"]:
+    rgba = frame.read().rgba
+    opaque = rgba[..., 3].min() == 255
+    rgba = frame.undistorted().rgba if frame.distortion.any() else rgba
+    return check_object(cut_out(rgba, name=str(frame.image)) if opaque else rgba, str(frame.image))
