@@ -16,8 +16,8 @@ from segnerf_ns.geometry.surface import Grid
 
 STRIDE = 4  # cells that one step through empty space covers
 FAINT = -2.0  # solidity below which space is skipped
-CONTRAST = 2.0
-STOPS = 2  # points at which each ray is coloured
+CONTRAST = 1.5  # of outlines, beside the solidity's own sigmoid
+SHORT_OF_PEAK = 0.9  # where a ray that never reaches the surface is coloured
 
 
 class BakedGrid:
@@ -48,11 +48,9 @@ class BakedGrid:
         opacity = stopped[:, -1]
         visible = (opacity > 0.02).nonzero()[:, 0]
         crossing, opacity = crossing[visible], opacity[visible]
-        reached = invert_cumulative(stopped[visible], strata(opacity, STOPS, jitter=False))
-        stops = near[crossing, None] + steps * step * reached - self.grid.cell / 2
-        seen = appearance(take(rays, crossing).at(stops).flatten(0, 1))
-        seen = map_tensors(lambda values: values.unflatten(0, stops.shape).mean(1), seen)
-        found = Rendering(seen, opacity, stops.mean(-1))
+        reached = invert_cumulative(stopped[visible], (0.5 / opacity).clamp(max=SHORT_OF_PEAK)[:, None])
+        stop = near[crossing, None] + steps * step * reached - self.grid.cell / 2
+        found = Rendering(appearance(take(rays, crossing).at(stop)[:, 0]), opacity, stop[:, 0])
         return map_tensors(
             lambda values: values.new_zeros(len(near), *values.shape[1:]).index_copy_(0, crossing, values), found
         )

@@ -3,13 +3,14 @@
 import ctypes
 import functools
 import platform
+from typing import Literal
 
 import torch
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
-def default_device() -> str:
+def default_device() -> Literal["cpu", "cuda"]:
     return "cuda" if torch.cuda.is_available() else "cpu"
 
 

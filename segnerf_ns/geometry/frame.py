@@ -27,6 +27,15 @@ class Bearing(NamedTuple):
     focal: Float[Tensor, " *batch"]
     """The focal length that the perspective suggests, for a photo whose lens is unknown."""
 
+    def mirrored(self) -> "Bearing":
+        """The bearing in the image flipped from left to right."""
+        cosines, sines = self.heading.chunk(2, dim=-1)
+        return self._replace(
+            up=torch.cat([-self.up[..., :1], self.up[..., 1:]], dim=-1),
+            centre=torch.cat([1 - self.centre[..., :1], self.centre[..., 1:]], dim=-1),
+            heading=torch.cat([cosines, -sines], dim=-1),
+        )
+
 
 def true_bearing(camera: Pinhole) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     """The up, centre, distance and heading angle of a camera that is in the object's frame."""

@@ -1,6 +1,7 @@
 """Separating an object from its background in a photo, with SAM 2.1."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,8 @@ REPOSITORY = "facebook/sam2.1-hiera-tiny"
 SIDE = 1024  # all that SAM reads
 CENTRAL_POINTS = [(x, y) for x in (0.35, 0.5, 0.65) for y in (0.3, 0.5, 0.7)]
 CENTRAL_BOXES = [(inset, inset, 1 - inset, 1 - inset) for inset in (0.01, 0.1, 0.2)]
+BOX_MARGIN = 0.008
+LENIENCE = 0.5  # a mask that is too small carves off legs; one that is too large does less harm
 LEAST_MERIT = 0.08
 FLAT = 3.0  # grey levels; a photo that varies less shows nothing
 
@@ -42,8 +45,17 @@ def cut_out(
     merits = [score * _merit(mask > 0) for mask, score in zip(logits, scores, strict=True)]
     if max(merits) < (0.01 if at else LEAST_MERIT):
         raise InputError(f"{name}: found no object in it; point at one with --at X Y, or give --mask")
-    best = Image.fromarray(_without_specks(logits[np.argmax(merits)])).resize(image.size, Image.Resampling.BICUBIC)
-    return np.dstack([photo[..., :3], np.uint8(255) * (np.array(best) > 0)])
+    logits = _complete(ask, _without_specks(logits[np.argmax(merits)]) > 0)
+    full_size = np.array(Image.fromarray(logits).resize(image.size, Image.Resampling.BICUBIC))
+    return np.dstack([photo[..., :3], np.uint8(255) * (full_size > 0)])
+
+
+def _complete(ask: Callable, first: Mask) -> Float[np.ndarray, "height width"]:
+    """SAM tends to keep one material of an object. Ask for all that lies in its box, and then for a clean outline."""
+    box = np.array(Image.fromarray(first).getbbox()) / len(first) + BOX_MARGIN * np.array([-1, -1, 1, 1])
+    everything = ask(boxes=[box.tolist()])[0].max(0)
+    (logits,), _ = ask(boxes=[box.tolist()], draft=everything)
+    return _without_specks(ndimage.gaussian_filter(logits, 0.7) + LENIENCE)
 
 
 def _merit(mask: Mask) -> float:
@@ -82,8 +94,10 @@ def _embed(image: Image.Image) -> list[torch.Tensor]:
 
 
 @torch.no_grad()
-def _ask(embeddings: list[torch.Tensor], *, points: Any = None, boxes: Any = None) -> tuple[np.ndarray, np.ndarray]:
-    """Three masks for each prompt, as logits, and SAM's confidence in each. Prompts are fractions of the image."""
+def _ask(
+    embeddings: list[torch.Tensor], *, points: Any = None, boxes: Any = None, draft: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Three masks for each prompt, or one from a draft, as logits; and their scores. Prompts run from 0 to 1."""
     if points:
         prompts = {
             "input_points": SIDE * torch.tensor(points)[None, :, None],
@@ -91,5 +105,7 @@ def _ask(embeddings: list[torch.Tensor], *, points: Any = None, boxes: Any = Non
         }
     else:
         prompts = {"input_boxes": SIDE * torch.tensor(boxes)[None]}
-    found = _model()(image_embeddings=embeddings, multimask_output=True, **prompts)
+    if draft is not None:
+        prompts["input_masks"] = torch.tensor(draft)[None, None]
+    found = _model()(image_embeddings=embeddings, multimask_output=draft is None, **prompts)
     return found.pred_masks.flatten(0, 2).numpy(), found.iou_scores.flatten().numpy()

@@ -41,8 +41,8 @@ def as_sources(images: Sequence[ImageLike], cameras: Any, size: int) -> Sources:
             raise InputError(f"{name}: its height and width are {rgba.shape[:2]}, but its camera's are {camera.size}")
         views.append((rgba, camera))
     small = len({rgba.shape for rgba, _ in views}) == 1 and max(views[0][0].shape) <= 2 * size
-    views = [(rgba, camera) if small and camera else _window(rgba, camera, size * 5 // 4) for rgba, camera in views]
-    return take(join([Sources(torch.tensor(rgba), camera.as_pinhole()) for rgba, camera in views], torch.stack), None)
+    fitted = [(rgba, camera) if small and camera else _window(rgba, camera, size * 5 // 4) for rgba, camera in views]
+    return take(join([Sources(torch.tensor(rgba), camera.as_pinhole()) for rgba, camera in fitted], torch.stack), None)
 
 
 def _as_rgba(image: ImageLike, name: str) -> UInt8[np.ndarray, "height width 4"]:

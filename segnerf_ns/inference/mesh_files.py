@@ -23,9 +23,13 @@ def check_suffix(path: Path, allowed: tuple[str, ...] = SUFFIXES) -> None:
         raise InputError(f"{path}: the name must end in {' or '.join(allowed)}")
 
 
+def vertex_values(mesh: trimesh.Trimesh, attribute: str) -> np.ndarray:
+    return np.asarray(mesh.vertex_attributes[attribute])
+
+
 def face_values(mesh: trimesh.Trimesh, attribute: str) -> Int[np.ndarray, " faces"]:
     """The value that most of each face's vertices have."""
-    first, second, third = mesh.vertex_attributes[attribute][mesh.faces].T
+    first, second, third = vertex_values(mesh, attribute)[mesh.faces].T
     return np.where(second == third, second, first)
 
 
@@ -40,7 +44,7 @@ def submesh(mesh: trimesh.Trimesh, chosen_faces: np.ndarray, label: int) -> trim
         mesh.vertices[used],
         faces.reshape(-1, 3),
         vertex_colors=np.tile(part_colours(len(mesh.metadata["classes"]))[label], (len(used), 1)),
-        vertex_attributes={name: values[used] for name, values in mesh.vertex_attributes.items()},
+        vertex_attributes={name: vertex_values(mesh, name)[used] for name in mesh.vertex_attributes},
         metadata={"label": int(label)},
         process=False,
     )
@@ -54,15 +58,17 @@ def write_mesh(path: str | os.PathLike, mesh: trimesh.Trimesh, *, own_colours: b
     path = Path(path)
     check_suffix(path)
     if path.suffix.lower() == ".ply":
-        labels = mesh.vertex_attributes["label"]
+        labels = vertex_values(mesh, "label")
         write_ply(path, mesh.vertices, labels, mesh.metadata["classes"], faces=mesh.faces)
         return
-    scene = trimesh.Scene()
+    scene, palette = trimesh.Scene(), part_colours(len(mesh.metadata["classes"]))
     for name, part in split_by_class(mesh).items():
         name = re.sub(r"[\s/]+", "_", name)
-        colours = part.vertex_attributes["colour"] if own_colours else part.visual.vertex_colors
+        colours = (
+            vertex_values(part, "colour") if own_colours else palette[[part.metadata["label"]] * len(part.vertices)]
+        )
         if own_colours and path.suffix.lower() == ".glb":
-            colours = (255 * (colours / 255) ** GAMMA).round().astype(np.uint8)  # glTF's vertex colours are linear
+            colours = np.rint(255 * (colours / 255) ** GAMMA).astype(np.uint8)  # glTF's vertex colours are linear
         plain = trimesh.Trimesh(part.vertices, part.faces, vertex_colors=colours, process=False)
         scene.add_geometry(plain, node_name=name, geom_name=name, transform=Z_UP_TO_Y_UP)
     with staged(path) as file:

@@ -31,7 +31,8 @@ def find_instances(
 def _cluster(unit: Float[np.ndarray, "n features"]) -> Int[np.ndarray, " n"]:
     """Take the densest group of like features again and again, then give each feature to the nearest."""
     left = unit[:: -(-len(unit) // SEEDS)]
-    centres, fewest = [], 0.03 * len(left)
+    centres: list[np.ndarray] = []
+    fewest = 0.03 * len(left)
     while len(left):
         alike = left @ left.T > ALIKE
         members = alike[alike.sum(1).argmax()]

@@ -11,9 +11,11 @@ from segnerf_ns.errors import InputError
 from segnerf_ns.fields.base import Network, Poses
 from segnerf_ns.geometry.frame import fit_frame, heading_of, true_bearing
 from segnerf_ns.geometry.projection import Pinhole, transform_camera
+from segnerf_ns.geometry.surface import Grid, extract_surface
 
 SAME_HEADING = math.radians(15)  # an estimate within this of the given heading agrees with it
 SAME_SIZE = 1.3
+DRAFT_RESOLUTION = 64
 LENS_CHANGE = 2.5  # the most by which a guessed focal length is corrected, either way
 
 
@@ -32,7 +34,20 @@ def find_frame(
         upright = to_object[2, 2] > math.cos(2 * SAME_HEADING) * to_object[:3, 0].norm()
         if upright and 1 / SAME_SIZE < size < SAME_SIZE and heading_of(to_object).abs() < SAME_HEADING:
             return identity, Poses.EXACT
+    if len(cameras.pose) > 1:
+        moved = sources._replace(cameras=transform_camera(to_object, sources.cameras))
+        to_object = _into_unit_sphere(network.field(moved, Poses.FITTED).grid(DRAFT_RESOLUTION)) @ to_object
     return to_object, Poses.FITTED
+
+
+def _into_unit_sphere(draft: Grid) -> Float[Tensor, "4 4"]:
+    """Several views fix a first reconstruction's centre and size better than the bearings did."""
+    similarity, (vertices, _) = torch.eye(4, device=draft.corner.device), extract_surface(draft)
+    if len(vertices):
+        centre = (vertices.amin(0) + vertices.amax(0)) / 2
+        similarity[:3, 3] = -centre
+        similarity[:3] /= (vertices - centre).norm(dim=-1).max().clamp(1 / SAME_SIZE, SAME_SIZE)
+    return similarity
 
 
 def guess_cameras(network: Network, sources: Sources) -> Sources:

@@ -17,7 +17,7 @@ from segnerf_ns.fields.base import Appearance, Field, Rendering
 from segnerf_ns.geometry.projection import Pinhole, Rays, cast_rays, pixel_centres, transform_points, transform_rays
 from segnerf_ns.geometry.surface import extract_surface
 from segnerf_ns.inference.camera import as_cameras
-from segnerf_ns.inference.mesh_files import face_values, submesh
+from segnerf_ns.inference.mesh_files import face_values, submesh, vertex_values
 from segnerf_ns.inference.parts import find_instances, islands
 from segnerf_ns.palette import part_colours, short_names
 
@@ -106,7 +106,7 @@ class Shape:
     def parts(self, *, resolution: int = 128) -> dict[str, trimesh.Trimesh]:
         """Each instance of each class as its own mesh, largest first, under names such as leg_1 to leg_4."""
         mesh, names = self.mesh(resolution=resolution), short_names(self.classes)
-        labels, features = mesh.vertex_attributes["label"], self.appearance(mesh.vertices).features.numpy(force=True)
+        labels, features = vertex_values(mesh, "label"), self.appearance(mesh.vertices).features.numpy(force=True)
         mesh.vertex_attributes["instance"] = find_instances(mesh.edges, labels, features)
         instances, labels = face_values(mesh, "instance"), face_values(mesh, "label")
         sizes, counts, parts = np.bincount(instances), Counter[int](), {}

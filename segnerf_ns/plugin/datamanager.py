@@ -35,12 +35,13 @@ class EpisodeDataManagerConfig(VanillaDataManagerConfig):
 
 class EpisodeDataManager(VanillaDataManager):
     config: EpisodeDataManagerConfig
+    train_pixel_sampler: Any
 
     def __init__(
         self,
         config: EpisodeDataManagerConfig,
         device: Any = "cpu",
-        test_mode: str = "val",
+        test_mode: Any = "val",
         world_size: int = 1,
         **_: Any,
     ) -> None:

@@ -63,14 +63,15 @@ class SegNeRFModel(Model):
             self._shape = self.predictor().from_sources(self._sources)
         return self._shape
 
-    def forward(self, ray_bundle: RayBundle | Batch) -> dict[str, Tensor]:
+    def forward(self, ray_bundle: RayBundle | Cameras | Batch) -> dict[str, Any]:
         """Outputs for rays, or the losses on a batch, which must pass through here for DDP to see it."""
         if isinstance(ray_bundle, Batch):
             self._shape = None
             return self.network(ray_bundle)
         return self.get_outputs(ray_bundle)
 
-    def get_outputs(self, ray_bundle: RayBundle) -> dict[str, Tensor]:
+    def get_outputs(self, ray_bundle: RayBundle | Cameras) -> dict[str, Any]:
+        assert isinstance(ray_bundle, RayBundle)
         rays = Rays(ray_bundle.origins, F.normalize(ray_bundle.directions, dim=-1))
         outputs = self._trace(rays)
         hit = outputs["accumulation"][:, 0] > 0.5

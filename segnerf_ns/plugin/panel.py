@@ -22,8 +22,9 @@ CPU_FRAME_RATE = 12  # nerfstudio aims at 30, which a CPU reaches only by blurri
 
 
 class ObjectPanel(ViewerControl):
-    def __init__(self, dataset: Dataset, focus: Focus, look_at: Callable[[Focus], None]) -> None:
+    def __init__(self, dataset: Dataset, focus: Focus, look_at: Callable[[Focus], None], has_parts: bool) -> None:
         self._dataset, self._focus, self._look_at = dataset, focus, look_at
+        self._has_parts = has_parts
 
     def _setup(self, viewer: Viewer) -> None:
         super()._setup(viewer)
@@ -32,13 +33,13 @@ class ObjectPanel(ViewerControl):
         split = next((split for split in filled if stored.name in splits[split]), filled[0])
         counts = [str(count) for count in range(1, min(len(SOURCES), len(stored.poses)) + 1)]
         with gui.add_folder("SegNeRF", order=-2):
-            show = gui.add_dropdown("Show", list(OUTPUTS))
+            show = gui.add_dropdown("Show", list(OUTPUTS), "Parts" if self._has_parts else "Colour")
             self._split = gui.add_dropdown("Split", filled, split)
             self._object = gui.add_dropdown("Object", splits[split], stored.name)
             count = gui.add_button_group("Source count", counts)
             self._views = gui.add_text("Source views", _spell(views), hint="View numbers, with spaces between")
             self._message = gui.add_markdown("", visible=False)
-        with gui.add_folder("Legend", order=-1):
+        with gui.add_folder("Legend", order=-1, visible=self._has_parts):
             gui.add_markdown(legend(self._dataset.classes))
 
         show.on_update(lambda _: self._show(OUTPUTS[show.value]))
@@ -52,7 +53,7 @@ class ObjectPanel(ViewerControl):
         viewer.control_panel.update_output_options([*OUTPUTS.values(), "accumulation"])
         viewer.control_panel._layer_depth.value = False
         viewer.config.camera_frustum_scale = SOURCE_SIZE
-        self._show(OUTPUTS["Parts"])
+        self._show(OUTPUTS[show.value])
 
     def _show(self, output: str) -> None:
         self.viewer.control_panel._output_render.value = output
@@ -87,7 +88,9 @@ class ObjectPanel(ViewerControl):
     def _redraw_cameras(self) -> None:
         for handle in self.viewer.camera_handles.values():
             handle.remove()
-        self.viewer.init_scene(self.viewer.pipeline.datamanager.train_dataset, self.viewer.train_state)
+        sources = self.viewer.pipeline.datamanager.train_dataset
+        assert sources is not None
+        self.viewer.init_scene(sources, self.viewer.train_state)
 
 
 def _spell(views: list[int]) -> str:

@@ -32,10 +32,11 @@ class SegNeRFPipelineConfig(VanillaPipelineConfig):
 
 class SegNeRFPipeline(VanillaPipeline):
     datamanager: EpisodeDataManager
+    _model: Any
 
     @exit_on_input_error()
     def __init__(
-        self, config: SegNeRFPipelineConfig, device: Any, test_mode: str = "val", world_size: int = 1, **_: Any
+        self, config: SegNeRFPipelineConfig, device: Any, test_mode: Any = "val", world_size: int = 1, **_: Any
     ) -> None:
         Pipeline.__init__(self)
         reuse_freed_memory()
@@ -47,7 +48,8 @@ class SegNeRFPipeline(VanillaPipeline):
             classes=self.datamanager.dataset.classes,
         ).to(device)
         self.look_at(self.datamanager.dataparser.focus)
-        self.panel = ObjectPanel(self.datamanager.dataset, self.datamanager.dataparser.focus, self.look_at)
+        has_parts = getattr(config.model.network, "semantics", True)
+        self.panel = ObjectPanel(self.datamanager.dataset, self.datamanager.dataparser.focus, self.look_at, has_parts)
         exporter.adapt(self.model)
 
     def distribute(self) -> None:

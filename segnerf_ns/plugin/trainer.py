@@ -21,7 +21,7 @@ from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError, exit_on_input_error, reading
 from segnerf_ns.fields.training import TrainingConfig, train_step
 from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, adopt_weights, locate, read_packed, write_packed
-from segnerf_ns.plugin.pipeline import SegNeRFPipeline
+from segnerf_ns.plugin.pipeline import SegNeRFPipeline, SegNeRFPipelineConfig
 from segnerf_ns.plugin.viewer_host import keep_private
 
 CHECKPOINT = re.compile(r"step-\d+\.ckpt")
@@ -30,6 +30,7 @@ CHECKPOINT = re.compile(r"step-\d+\.ckpt")
 @dataclass
 class SegNeRFTrainerConfig(TrainerConfig):
     _target: type = field(default_factory=lambda: SegNeRFTrainer)
+    pipeline: SegNeRFPipelineConfig = field(default_factory=SegNeRFPipelineConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
     """The optimiser and its schedule."""
     max_minutes: float | None = None

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import torch
 from rich.progress import track
+from trimesh import Trimesh
 
 from segnerf_ns.data.batch import stored_cameras, stored_sources, take, to_device
 from segnerf_ns.data.dataset import Dataset, StoredObject
@@ -91,10 +92,10 @@ def training(network: Network, preset: Preset, dataset: Dataset, device: str, ra
     return lambda: train_step(network, optimizer, next(batches), preset.training, progress=0.001)
 
 
-def render_targets(model: SegNeRF, stored: StoredObject, sources: int = 1) -> None:
+def render_targets(model: SegNeRF, stored: StoredObject, sources: int = 1) -> int:
     shape = model.from_sources(stored_sources(stored, source_views(stored, sources)))
-    shape.render_all([Camera.stored(stored, view) for view in target_views(stored)])
+    return len(shape.render_all([Camera.stored(stored, view) for view in target_views(stored)]))
 
 
-def make_mesh(model: SegNeRF, stored: StoredObject, sources: int = 1, resolution: int = MESH_RESOLUTION) -> None:
-    model.from_sources(stored_sources(stored, source_views(stored, sources))).mesh(resolution=resolution)
+def make_mesh(model: SegNeRF, stored: StoredObject, sources: int = 1, resolution: int = MESH_RESOLUTION) -> Trimesh:
+    return model.from_sources(stored_sources(stored, source_views(stored, sources))).mesh(resolution=resolution)

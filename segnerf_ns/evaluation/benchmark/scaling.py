@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 from pathlib import Path
 
 from segnerf_ns.data.batch import stored_sources
@@ -21,12 +22,12 @@ def time_larger_jobs(model_path: Path, data: Path, device: str) -> dict[str, flo
     stored = dataset.object(dataset.splits["test"][0])
     figures = {}
     for count in (1, 4, 16):
-        figures[f"mesh_{count}_sources_s"] = seconds(lambda n=count: make_mesh(model, stored, n), 3, warm_up=1)
-        figures[f"25_views_{count}_sources_s"] = seconds(lambda n=count: render_targets(model, stored, n), 3)
+        figures[f"mesh_{count}_sources_s"] = seconds(partial(make_mesh, model, stored, count), 3, warm_up=1)
+        figures[f"25_views_{count}_sources_s"] = seconds(partial(render_targets, model, stored, count), 3)
     shape = model.from_sources(stored_sources(stored, source_views(stored, 4)))
     for size in (128, 256, 512):
         camera = Camera.orbit(40, 20, size=size)
-        figures[f"frame_{size}_px_s"] = seconds(lambda at=camera: shape.render(at), 9, warm_up=1)
+        figures[f"frame_{size}_px_s"] = seconds(partial(shape.render, camera), 9, warm_up=1)
     figures["mesh_512_s"] = seconds(lambda: make_mesh(model, stored, 4, resolution=512))
     return figures | {"peak_memory_gb": peak_memory_gb()}
 
@@ -34,13 +35,15 @@ def time_larger_jobs(model_path: Path, data: Path, device: str) -> dict[str, flo
 def time_loading(data: Path) -> dict[str, float]:
     """The share of a default training step on the CPU that goes into loading its batch."""
     dataset, preset = Dataset.open(data), presets("cpu")["segnerf"]
-    network, episodes, batches = preset.network.build(len(dataset.classes)), Episodes(dataset, preset.episodes), []
+    network, episodes = preset.network.build(len(dataset.classes)), Episodes(dataset, preset.episodes)
     optimizer = preset.training.make_optimizer(network.parameters())
     train_step(network, optimizer, episodes[0], preset.training, 0.001)
     loading = learning = 0.0
     for step in range(1, 41):
-        loading += seconds(lambda at=step: batches.append(episodes[at]))
-        learning += seconds(lambda: train_step(network, optimizer, batches.pop(), preset.training, 0.001))
+        started = time.perf_counter()
+        batch = episodes[step]
+        loading += time.perf_counter() - started
+        learning += seconds(partial(train_step, network, optimizer, batch, preset.training, 0.001))
     return {"step_s": (loading + learning) / 40, "loading_percent": 100 * loading / (loading + learning)}
 
 

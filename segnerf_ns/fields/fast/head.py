@@ -47,7 +47,7 @@ class PointNet(nn.Module):
         with low_precision(points.device):
             hidden = torch.addmm(self.from_volume(context), cues.transpose(0, 1).flatten(1).T, self.from_cues.weight.T)
             for layer, side in zip(self.from_pixels, evidence.features.unbind(1), strict=True):
-                hidden = torch.addmm(hidden, side.flatten(0, 1), layer.weight.T)
+                hidden = torch.addmm(hidden, side.flatten(0, 1), layer.get_parameter("weight").T)
             hidden = self.trunk(hidden.relu_())
         return PointState(hidden.unflatten(0, points.shape[:2]), evidence.cues[:, :, :3].flatten(1, 2).mT)
 

@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor, nn
 
-from segnerf_ns.data.batch import Batch, Sources, Targets, map_tensors
+from segnerf_ns.data.batch import Batch, Sources, Targets, join, map_tensors
 from segnerf_ns.fields.base import Field, Network, Poses
 from segnerf_ns.fields.fast import augment, supervision
 from segnerf_ns.fields.fast.config import FastConfig
@@ -60,7 +60,11 @@ class FastNetwork(Network):
     def bearings(self, sources: Sources) -> tuple[Pinhole, Bearing]:
         crops = crop_sources(sources, self.config.image_size)
         with low_precision(self.device):
-            return crops.cameras, self.backbone.read_bearing(self.backbone(crops), crops)
+            plain, flipped = (
+                self.backbone.read_bearing(self.backbone(each), each)
+                for each in (crops, crops._replace(rgba=crops.rgba.flip(-1)))
+            )
+        return crops.cameras, join([plain, flipped.mirrored()], lambda both: (both[0] + both[1]) / 2)
 
     def encode(self, crops: Crops, poses: Float[Tensor, " objects"]) -> tuple[Encoding, Pyramid, ImageFeatures]:
         with low_precision(self.device):
