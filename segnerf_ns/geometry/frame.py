@@ -10,6 +10,7 @@ from torch import Tensor
 
 from segnerf_ns.geometry.projection import Pinhole, cast_rays, project, projection_matrix
 
+LEVEL_TRUST = 8.0  # how much a camera's being level counts beside its guess at the up axis
 RANGE_TRUST = 0.05  # how much a guessed distance counts beside a guessed direction
 
 
@@ -71,7 +72,10 @@ def fit_frame(cameras: Pinhole, bearings: Bearing, lone_distance: float | None =
 
 
 def _fit_rotation(rotations: Float[Tensor, "views 3 3"], bearings: Bearing) -> Float[Tensor, "3 3"]:
-    up = F.normalize((rotations @ bearings.up[..., None]).sum(0)[:, 0], dim=0)
+    # People hold cameras level, so the up axis is also nearly at right angles to every camera's right axis.
+    rights = rotations[..., 0]
+    stiffness = len(rights) * torch.eye(3, device=rights.device) + LEVEL_TRUST * rights.T @ rights
+    up = F.normalize(torch.linalg.solve(stiffness, (rotations @ bearings.up[..., None]).sum(0)[:, 0]), dim=0)
     forward = F.normalize(torch.linalg.cross(up, rotations[0, :, 0]), dim=0)
     level = torch.stack([torch.linalg.cross(forward, up), forward, up])
 

@@ -1,6 +1,11 @@
-"""Part names and their colours, for viser's Markdown."""
+"""The legend and the source images, in viser's Markdown."""
 
+import base64
+import io
 from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
 
 from segnerf_ns.palette import part_colours, short_names
 
@@ -15,4 +20,17 @@ def legend(classes: Sequence[str]) -> str:
         f'<span style={{{{color: "rgb({red}, {green}, {blue})"}}}}>■</span>&nbsp;{as_text(name)}'
         for name, (red, green, blue) in zip(short_names(classes), part_colours(len(classes)), strict=True)
     ]
-    return " &emsp; ".join(["&#8203;", *entries[1:], entries[0]])
+    return "&#8203;" + "<br />".join([*entries[1:], entries[0]])
+
+
+def thumbnails(images: Sequence[np.ndarray]) -> str:
+    """RGBA images, four to a row."""
+    tags = []
+    for rgba in images:
+        file = io.BytesIO()
+        Image.fromarray(rgba).save(file, "png")
+        source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
+        tags.append(
+            f'<span style={{{{display: "inline-block", width: "25%", background: "white"}}}}><img src="{source}" /></span>'
+        )
+    return "&#8203;" + "".join(tags)

@@ -12,12 +12,11 @@ from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError
 from segnerf_ns.evaluation.views import source_views
 from segnerf_ns.geometry.viewpoints import SOURCES, look_at_origin
-from segnerf_ns.inference.legend import as_text, legend
+from segnerf_ns.inference.legend import as_text, legend, thumbnails
 from segnerf_ns.plugin.dataparser import Focus, parse_views
 
 OUTPUTS = {"Parts": "semantics_rgb", "Colour": "rgb", "Depth": "depth"}
 START = look_at_origin(40, 20, 2.2)[:3, 3] * VISER_NERFSTUDIO_SCALE_RATIO
-SOURCE_SIZE = 2.0
 CPU_FRAME_RATE = 12  # nerfstudio aims at 30, which a CPU reaches only by blurring
 
 
@@ -38,6 +37,7 @@ class ObjectPanel(ViewerControl):
             self._object = gui.add_dropdown("Object", splits[split], stored.name)
             count = gui.add_button_group("Source count", counts)
             self._views = gui.add_text("Source views", _spell(views), hint="View numbers, with spaces between")
+            self._sources = gui.add_markdown(thumbnails([stored.rgba(view) for view in views]))
             self._message = gui.add_markdown("", visible=False)
         with gui.add_folder("Legend", order=-1, visible=self._has_parts):
             gui.add_markdown(legend(self._dataset.classes))
@@ -52,7 +52,6 @@ class ObjectPanel(ViewerControl):
         viewer.viser_server.on_client_connect(self._welcome)
         viewer.control_panel.update_output_options([*OUTPUTS.values(), "accumulation"])
         viewer.control_panel._layer_depth.value = False
-        viewer.config.camera_frustum_scale = SOURCE_SIZE
         self._show(OUTPUTS[show.value])
 
     def _show(self, output: str) -> None:
@@ -77,6 +76,7 @@ class ObjectPanel(ViewerControl):
                     self._look_at(Focus(stored, chosen))
                     self._focus = Focus(stored, chosen)
                     self._redraw_cameras()
+                self._sources.content = thumbnails([stored.rgba(view) for view in chosen])
         except InputError as error:
             self._message.content, self._message.visible = as_text(str(error)), True
             return
