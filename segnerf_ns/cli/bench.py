@@ -13,6 +13,7 @@ from segnerf_ns.atomic import write_text
 from segnerf_ns.cli import prepare, synth
 from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.data.workers import Workers
+from segnerf_ns.errors import InputError
 from segnerf_ns.evaluation.benchmark import methods, scaling
 from segnerf_ns.evaluation.benchmark.timing import in_fresh_process, seconds
 from segnerf_ns.fields.runtime import default_device, has_bfloat16
@@ -24,16 +25,18 @@ Published = Literal["segnerf-paper", "uniseg", "pixelnerf"]
 def main(
     json: Path | None = None,
     model: Path | None = None,
+    data: Path | None = None,
     against: tuple[Published, ...] = ("segnerf-paper", "uniseg", "pixelnerf"),
     growth: bool = False,
     shapes: Path | None = None,
 ) -> None:
-    """Time the default method beside the paper's, on generated chairs. Run it on a quiet machine.
+    """Time the default method beside the paper's. Run it on a quiet machine.
 
     Args:
         json: Also write the figures to this file.
         model: A trained model of the default method, packed or as a run's config.yml. Without one,
             a model is first trained for a minute or two.
+        data: A data set to use in place of generated chairs. It needs training and test objects.
         against: The methods to compare it with.
         growth: Also time more sources, larger images and meshes, loading, and larger data sets.
         shapes: Also time `segnerf prepare` on one core, on this folder of shapes.
@@ -43,8 +46,11 @@ def main(
         SegNeRF.load(model, device="cpu")  # fail before the wait
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        data = scratch / "chairs"
-        synth.main("chair", data, count=50, rendering=synth.VariedRendering(views=32, seed=1_000))
+        if data is None:
+            data = scratch / "chairs"
+            synth.main("chair", data, count=50, rendering=synth.VariedRendering(views=32, seed=1_000))
+        if not all(Dataset.open(data).splits[split] for split in ("train", "test")):
+            raise InputError(f"{data}: the benchmark needs both training and test objects")
         if model is None:
             model = scratch / "brief.safetensors"
             in_fresh_process(methods.train_briefly, data, model, device)

@@ -15,7 +15,11 @@ Solidity = Callable[[Float[Tensor, "n 3"]], Float[Tensor, " n"]]
 CERTAIN = 8.0
 """Solidity is a logit, and is cut off here."""
 DOUBTFUL = 3.5
-"""A finer grid is evaluated afresh only where the coarser one predicts less than this, either way."""
+"""A finer grid is evaluated afresh only where the coarser one predicts a solidity this near to zero."""
+INSIDE = 0.4
+"""The share of that which is doubted on the inside: a finer grid finds thin parts, but seldom thin gaps."""
+NARROWING = 0.3
+"""Each halving of the cells makes that prediction better."""
 
 
 class Grid(NamedTuple):
@@ -48,13 +52,13 @@ def sample_grid(solidity: Solidity, candidates: Bool[Tensor, "x y z"], resolutio
     grid = Grid(torch.full(candidates.shape, -CERTAIN, device=candidates.device), (low - 1) * cell - 1, cell)
     _evaluate(solidity, grid, candidates)
     # Thin parts can lie between the first centres, so no candidate counts as certainly empty yet.
-    first_guess = torch.where(candidates, grid.values.clamp(min=0), grid.values)
+    guess, doubt = torch.where(candidates, grid.values.clamp(min=0), grid.values), DOUBTFUL
     while 2 / grid.cell < resolution:
-        coarse = first_guess if grid.cell == cell else grid.values
         grid = Grid(
-            F.interpolate(coarse[None, None], scale_factor=2, mode="trilinear")[0, 0], grid.corner, grid.cell / 2
+            F.interpolate(guess[None, None], scale_factor=2, mode="trilinear")[0, 0], grid.corner, grid.cell / 2
         )
-        _evaluate(solidity, grid, (grid.values > -DOUBTFUL) & (grid.values < DOUBTFUL))
+        _evaluate(solidity, grid, (grid.values > -doubt).logical_and_(grid.values < INSIDE * doubt))
+        guess, doubt = grid.values, doubt * NARROWING
     return grid
 
 

@@ -9,6 +9,9 @@ from PIL import Image
 
 from segnerf_ns.palette import part_colours, short_names
 
+TILE_STYLE = '{display: "inline-block", width: "25%", background: "white"}'
+START = "&#8203;"  # a line that began with a tag would be read as a block of code
+
 
 def as_text(text: str) -> str:
     """viser's Markdown runs any code in it, so every character that could start some is spelt as an entity."""
@@ -20,7 +23,7 @@ def legend(classes: Sequence[str]) -> str:
         f'<span style={{{{color: "rgb({red}, {green}, {blue})"}}}}>■</span>&nbsp;{as_text(name)}'
         for name, (red, green, blue) in zip(short_names(classes), part_colours(len(classes)), strict=True)
     ]
-    return "&#8203;" + "<br />".join([*entries[1:], entries[0]])
+    return START + "<br />".join([*entries[1:], entries[0]])
 
 
 def thumbnails(images: Sequence[np.ndarray]) -> str:
@@ -30,7 +33,5 @@ def thumbnails(images: Sequence[np.ndarray]) -> str:
         file = io.BytesIO()
         Image.fromarray(rgba).save(file, "png")
         source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
-        tags.append(
-            f'<span style={{{{display: "inline-block", width: "25%", background: "white"}}}}><img src="{source}" /></span>'
-        )
-    return "&#8203;" + "".join(tags)
+        tags.append(f'<span style={{{TILE_STYLE}}}><img src="{source}" /></span>')
+    return START + "".join(tags)

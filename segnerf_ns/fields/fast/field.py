@@ -1,16 +1,20 @@
 """One encoded object of the default method, and its renderer."""
 
+from collections.abc import Callable
+
+import torch.nn.functional as F
 from jaxtyping import Bool, Float
 from torch import Tensor
 
 from segnerf_ns.data.batch import take
-from segnerf_ns.fields.base import Appearance, Field, Rendering, in_chunks
+from segnerf_ns.fields.base import Appearance, Field, Outputs, Rendering, in_chunks
 from segnerf_ns.fields.fast.head import Encoding, PointNet, PointState
 from segnerf_ns.fields.marching import BakedGrid
 from segnerf_ns.geometry.projection import Rays
 
 BAKED_RESOLUTION = 128
 WORTH_SAMPLING = -1.0
+ROWS = 1024
 
 
 class FastField(Field):
@@ -18,17 +22,20 @@ class FastField(Field):
         self.head, self.encoding = head, encoding
         self.on_gpu = encoding.volume.features.is_cuda
         # On a CPU, a chunk's tensors should stay in the cache.
-        self.chunk = (1 << 21 if self.on_gpu else 1 << 15) // encoding.views.pixels.shape[1]
+        self.chunk = ROWS * -(-(2048 if self.on_gpu else 32) // encoding.views.pixels.shape[1])
         self._baked: BakedGrid | None = None
 
-    def _state(self, points: Float[Tensor, "n 3"]) -> PointState:
-        return take(self.head(self.encoding, points[None]), 0)
-
     def solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
-        return in_chunks(lambda some: self.head.solidity(self._state(some)), points, self.chunk)
+        return self._read(self.head.solidity, points)
 
     def appearance(self, points: Float[Tensor, "n 3"]) -> Appearance:
-        return in_chunks(lambda some: self.head.appearance(self._state(some)), points, self.chunk)
+        return self._read(self.head.appearance, points)
+
+    def _read(self, output: Callable[[PointState], Outputs], points: Float[Tensor, "n 3"]) -> Outputs:
+        # Matrix products are compiled anew for each number of rows, so those are rounded up to a few that recur.
+        padded = F.pad(points, (0, 0, 0, -len(points) % ROWS))
+        found = in_chunks(lambda some: take(output(self.head(self.encoding, some[None])), 0), padded, self.chunk)
+        return take(found, slice(len(points)))
 
     def candidates(self, resolution: int) -> Bool[Tensor, "x y z"]:
         return self.encoding.volume.proposal[0] > WORTH_SAMPLING
