@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from segnerf_ns.cli.main import main
+from segnerf_ns.data.dataset import Dataset
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
 settings.load_profile("seeded")
@@ -28,11 +29,15 @@ def run(name, *arguments, **environment):
     return subprocess.run(command(name, *arguments), env=os.environ | environment, capture_output=True, text=True)
 
 
+def synth_chairs(tmp_path_factory, options):
+    out = tmp_path_factory.mktemp("data") / "chairs"
+    main(["synth", "chair", "--out", str(out), *options.split()])
+    return Dataset.open(out)
+
+
 @pytest.fixture(scope="session")
 def chair_data(tmp_path_factory):
-    out = tmp_path_factory.mktemp("data") / "chairs"
-    main(["synth", "chair", "--count", "60", "--level", "1", "--views", "16", "--size", "64", "--out", str(out)])
-    return out
+    return synth_chairs(tmp_path_factory, "--count 60 --level 1 --views 16 --size 64").root
 
 
 @pytest.fixture(scope="session")

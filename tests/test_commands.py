@@ -54,7 +54,7 @@ def test_marching_cubes_writes_named_parts_of_the_chosen_object(trained_run, cha
 @pytest.mark.parametrize(
     ("exporter", "options", "file"),
     [
-        ("ExportPointCloud", {"num_points": 5000, "rgb_output_name": "semantics_rgb"}, "point_cloud.ply"),
+        ("ExportPointCloud", {"num_points": 5000}, "point_cloud.ply"),
         ("ExportPoissonMesh", {"num_points": 3000}, "mesh.ply"),
         ("ExportTSDFMesh", {"resolution": 48, "downscale_factor": 6}, "mesh.ply"),
     ],

@@ -7,6 +7,7 @@ import pytest
 import torch
 import trimesh
 import yaml
+from conftest import synth_chairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -36,17 +37,7 @@ QUICK = ["--views", "1", "--targets", "2", "--resolution", "32"]
 
 @pytest.fixture(scope="module")
 def chairs(tmp_path_factory):
-    out = tmp_path_factory.mktemp("evaluation") / "chairs"
-    main(
-        [
-            "synth",
-            "chair",
-            "--out",
-            str(out),
-            *["--count", "2", "--split", "test", "--views", "30", "--size", "48", "--workers", "1"],
-        ]
-    )
-    return Dataset.open(out)
+    return synth_chairs(tmp_path_factory, "--count 2 --split test --views 30 --size 48 --workers 1")
 
 
 @pytest.fixture

@@ -3,13 +3,12 @@ import dataclasses
 import numpy as np
 import pytest
 import torch
+from conftest import synth_chairs
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
-from segnerf_ns.cli.main import main
 from segnerf_ns.data.batch import stored_sources, take
-from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.data.episodes import Episodes
 from segnerf_ns.errors import InputError
 from segnerf_ns.fields.paper.config import PaperConfig
@@ -29,17 +28,7 @@ SMALL = {"image_size": 32, "encoder_blocks": (1, 1, 1), "width": 24, "coarse_sam
 
 @pytest.fixture(scope="module")
 def chairs(tmp_path_factory):
-    out = tmp_path_factory.mktemp("paper") / "chairs"
-    main(
-        [
-            "synth",
-            "chair",
-            "--out",
-            str(out),
-            *["--count", "1", "--level", "1", "--views", "6", "--size", "32", "--workers", "1"],
-        ]
-    )
-    return Dataset.open(out)
+    return synth_chairs(tmp_path_factory, "--count 1 --level 1 --views 6 --size 32 --workers 1")
 
 
 def small(name, dataset, rays=48):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import torch
 import trimesh
+from conftest import synth_chairs
 from PIL import Image
 from safetensors import safe_open
 from safetensors.torch import save_file
@@ -16,7 +17,6 @@ from scipy.spatial.transform import Rotation
 
 from segnerf_ns import Camera, InputError, SegNeRF, cut_out
 from segnerf_ns.cli.main import main
-from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.data.photos import read_masked_photo, read_photo
 from segnerf_ns.data.ply import read_ply, write_ply
 from segnerf_ns.evaluation.metrics import surface_scores
@@ -29,9 +29,7 @@ VIEWS = [8, 12, 3, 15]
 
 @pytest.fixture(scope="module")
 def chair(tmp_path_factory):
-    out = tmp_path_factory.mktemp("unseen") / "chairs"
-    main(["synth", "chair", "--count", "3", "--seed", "77", "--views", "16", "--split", "test", "--out", str(out)])
-    return Dataset.open(out).object("00002")
+    return synth_chairs(tmp_path_factory, "--count 3 --seed 77 --views 16 --split test").object("00002")
 
 
 @pytest.fixture(scope="module")

@@ -37,6 +37,13 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(chair_data, tmp_
     torch.testing.assert_close(weights_of(resumed), weights_of(whole), rtol=0, atol=0)
 
 
+def test_a_new_run_never_replaces_an_old_one(chair_data, tmp_path):
+    trainer = make_trainer(chair_data, tmp_path, "run", max_num_iterations=1)
+    trainer.train()
+    with pytest.raises(SystemExit, match="a run is there"):
+        trainer.config.save_config()
+
+
 def test_a_time_limit_ends_the_run_and_its_schedule(chair_data, tmp_path):
     trainer = make_trainer(chair_data, tmp_path, "run", max_num_iterations=10_000, max_minutes=1e-9)
     trainer.train()

@@ -39,8 +39,12 @@ class Grid(NamedTuple):
         return values.view(points.shape[:-1])
 
 
-def sample_grid(solidity: Solidity, candidates: Bool[Tensor, "x y z"], resolution: int) -> Grid:
-    """Sample the cube [-1, 1]^3 at `resolution` or finer, within the candidate cells of a coarse grid over it."""
+def sample_grid(solidity: Solidity, candidates: Bool[Tensor, "x y z"], resolution: int, *, soft: bool = False) -> Grid:
+    """Sample the cube [-1, 1]^3 at `resolution` or finer, within the candidate cells of a coarse grid over it.
+
+    A mesh needs only the sign to be right. Soft outlines need the values around it too, which costs more.
+    """
+    inside, narrowing = (1.0, 1.0) if soft else (INSIDE, NARROWING)
     cell = 2 / len(candidates)
     candidates = F.pad(candidates, (1,) * 6)  # an empty rim closes the surface
     occupied = candidates.nonzero()
@@ -57,8 +61,8 @@ def sample_grid(solidity: Solidity, candidates: Bool[Tensor, "x y z"], resolutio
         grid = Grid(
             F.interpolate(guess[None, None], scale_factor=2, mode="trilinear")[0, 0], grid.corner, grid.cell / 2
         )
-        _evaluate(solidity, grid, (grid.values > -doubt).logical_and_(grid.values < INSIDE * doubt))
-        guess, doubt = grid.values, doubt * NARROWING
+        _evaluate(solidity, grid, (grid.values > -doubt).logical_and_(grid.values < inside * doubt))
+        guess, doubt = grid.values, doubt * narrowing
     return grid
 
 

@@ -14,6 +14,7 @@ from nerfstudio.utils.rich_utils import CONSOLE
 from segnerf_ns.errors import InputError, exit_on_input_error
 from segnerf_ns.inference.mesh_files import write_mesh
 from segnerf_ns.inference.shape import MAX_RESOLUTION
+from segnerf_ns.plugin.defaults import was_given
 from segnerf_ns.plugin.model import SegNeRFModel
 
 MODULE = "nerfstudio.scripts.exporter"
@@ -40,6 +41,8 @@ def adapt(model: SegNeRFModel) -> None:
 
     def point_cloud(**options: Any) -> Any:
         surface(64)  # nerfstudio would cast rays at an empty field for ever
+        if options["rgb_output_name"] == "rgb" and not was_given("--rgb-output-name"):
+            options["rgb_output_name"] = "semantics_rgb"
         return generate_point_cloud(**options)
 
     @exit_on_input_error()

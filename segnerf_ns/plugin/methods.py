@@ -6,10 +6,10 @@ from nerfstudio.plugins.types import MethodSpecification
 from segnerf_ns.fields.presets import presets
 from segnerf_ns.fields.runtime import default_device
 from segnerf_ns.plugin.datamanager import EpisodeDataManagerConfig
+from segnerf_ns.plugin.defaults import LOOPBACK
 from segnerf_ns.plugin.model import SegNeRFModelConfig
 from segnerf_ns.plugin.pipeline import SegNeRFPipelineConfig
 from segnerf_ns.plugin.trainer import SegNeRFTrainerConfig
-from segnerf_ns.plugin.viewer_host import LOOPBACK
 
 
 def specify(name: str) -> MethodSpecification:

@@ -21,8 +21,8 @@ from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError, exit_on_input_error, reading
 from segnerf_ns.fields.training import TrainingConfig, train_step
 from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, adopt_weights, locate, read_packed, write_packed
+from segnerf_ns.plugin.defaults import keep_private
 from segnerf_ns.plugin.pipeline import SegNeRFPipeline, SegNeRFPipelineConfig
-from segnerf_ns.plugin.viewer_host import keep_private
 
 CHECKPOINT = re.compile(r"step-\d+\.ckpt")
 
@@ -52,6 +52,10 @@ class SegNeRFTrainerConfig(TrainerConfig):
         if model := self.pipeline.model.start_from:
             self.pipeline.model.network = read_packed(locate(model)).network.config
         self.output_dir = self.output_dir.resolve()
+        if self.max_minutes is not None and self.max_minutes <= 0:
+            raise InputError(f"--max-minutes {self.max_minutes:g}: must be more than 0")
+        if _checkpoints(self.get_checkpoint_dir()) and not (self.load_dir or self.load_checkpoint):
+            raise InputError(f"{self.get_base_dir()}: a run is there; resume it with --load-dir, or change --timestamp")
         super().save_config()
 
     def print_to_terminal(self) -> None:

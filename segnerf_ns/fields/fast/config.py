@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from segnerf_ns.errors import InputError
 from segnerf_ns.fields.base import Network, NetworkConfig
 
 
@@ -31,4 +32,6 @@ class FastConfig(NetworkConfig):
     def build(self, class_count: int) -> Network:
         from segnerf_ns.fields.fast.network import FastNetwork  # which imports this module
 
+        if self.image_size % 16 or self.volume_size % 4 or self.samples < 3:
+            raise InputError("image-size must be a multiple of 16, volume-size one of 4, and samples at least 3")
         return FastNetwork(self, class_count)
