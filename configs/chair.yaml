@@ -2,7 +2,7 @@
 variables:
   out: outputs/chair-model
   chairs: 12000
-  minutes: 12.5
+  minutes: 11.23
 
 stages:
   - name: data
