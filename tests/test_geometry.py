@@ -110,6 +110,12 @@ def test_a_sphere_is_meshed_closed_and_facing_outward(resolution):
     assert ((vertices - centre).norm(dim=-1) - 0.5).abs().max() < 0.3 / resolution
 
 
+def test_a_quick_grid_is_within_half_a_cell_of_a_gentle_surface():
+    everywhere = torch.ones(32, 32, 32, dtype=torch.bool)
+    vertices, _ = extract_surface(sample_grid(lambda at: 50 * (0.5 - at.norm(dim=-1)), everywhere, 128, quick=True))
+    assert (vertices.norm(dim=-1) - 0.5).abs().max() < 1 / 128
+
+
 def test_refining_keeps_a_rod_thinner_than_the_first_cells():
     def rod(points):
         return torch.where(points[:, 2].abs() < 0.5, 200 * (0.02 - points[:, :2].norm(dim=-1)), -8.0)

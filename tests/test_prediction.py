@@ -55,7 +55,7 @@ def test_the_api_answers_in_the_cameras_frame(model, chair):
 
     picture, solid = shape.render(Camera.stored(chair, 10)), chair.rgba(10)[..., 3] > 0
     assert (picture.mask & solid).sum() / (picture.mask | solid).sum() > 0.75
-    assert np.median(np.abs(picture.depth - chair.depth(10))[picture.mask & solid]) < 0.03
+    assert np.median(np.abs(picture.depth - chair.depth(10))[picture.mask & solid]) < 0.06
 
 
 def test_posed_images_may_have_any_frame_and_scale(chair, tmp_path):

@@ -89,8 +89,8 @@ def test_another_object_and_other_views_can_be_chosen(page):
     choose(page, "Object", "00021")
     wait_for(lambda: shows_parts(page) and (part_masks(page) != before).sum() > 0.4 * before.sum())
 
-    views = page.get_by_label("Source views")
-    page.get_by_role("button", name="1", exact=True).click()
+    views = page.locator(".mantine-TextInput-input:visible").first
+    choose(page, "Source count", "1")
     wait_for(lambda: len(views.input_value().split()) == 1)
     views.fill("400")
     expect(page.get_by_text("it has no view '400'")).to_be_visible(timeout=30_000)

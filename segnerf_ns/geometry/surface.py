@@ -17,7 +17,7 @@ CERTAIN = 8.0
 DOUBTFUL = 3.5
 """A finer grid is evaluated afresh only where the coarser one predicts a solidity this near to zero."""
 INSIDE = 0.4
-"""The share of that which is doubted on the inside: a finer grid finds thin parts, but seldom thin gaps."""
+"""In a quick grid, the share of that which is doubted on the inside: a finer grid finds thin parts, but seldom thin gaps."""
 NARROWING = 0.3
 """Each halving of the cells makes that prediction better."""
 
@@ -39,12 +39,12 @@ class Grid(NamedTuple):
         return values.view(points.shape[:-1])
 
 
-def sample_grid(solidity: Solidity, candidates: Bool[Tensor, "x y z"], resolution: int, *, soft: bool = False) -> Grid:
+def sample_grid(solidity: Solidity, candidates: Bool[Tensor, "x y z"], resolution: int, *, quick: bool = False) -> Grid:
     """Sample the cube [-1, 1]^3 at `resolution` or finer, within the candidate cells of a coarse grid over it.
 
-    A mesh needs only the sign to be right. Soft outlines need the values around it too, which costs more.
+    `quick` trusts interpolation more. That is enough to mesh a field that rises gently through its surface.
     """
-    inside, narrowing = (1.0, 1.0) if soft else (INSIDE, NARROWING)
+    inside, narrowing = (INSIDE, NARROWING) if quick else (1.0, 1.0)
     cell = 2 / len(candidates)
     candidates = F.pad(candidates, (1,) * 6)  # an empty rim closes the surface
     occupied = candidates.nonzero()

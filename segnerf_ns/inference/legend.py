@@ -33,5 +33,5 @@ def thumbnails(images: Sequence[np.ndarray]) -> str:
         file = io.BytesIO()
         Image.fromarray(rgba).save(file, "png")
         source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
-        tags.append(f'<span style={{{TILE_STYLE}}}><img src="{source}" /></span>')
+        tags.append(f'<span style={{{TILE_STYLE}}}><img src="{source}" width="100%" /></span>')
     return START + "".join(tags)

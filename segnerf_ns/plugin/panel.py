@@ -35,7 +35,7 @@ class ObjectPanel(ViewerControl):
             show = gui.add_dropdown("Show", list(OUTPUTS), "Parts" if self._has_parts else "Colour")
             self._split = gui.add_dropdown("Split", filled, split)
             self._object = gui.add_dropdown("Object", splits[split], stored.name)
-            count = gui.add_button_group("Source count", counts)
+            count = gui.add_dropdown("Source count", counts, counts[: len(views)][-1])
             self._views = gui.add_text("Source views", _spell(views), hint="View numbers, with spaces between")
             self._sources = gui.add_markdown(thumbnails([stored.rgba(view) for view in views]))
             self._message = gui.add_markdown("", visible=False)
@@ -45,7 +45,7 @@ class ObjectPanel(ViewerControl):
         show.on_update(lambda _: self._show(OUTPUTS[show.value]))
         self._split.on_update(lambda _: setattr(self._object, "options", splits[self._split.value]))
         self._object.on_update(lambda _: self._refocus())
-        count.on_click(
+        count.on_update(
             lambda _: setattr(self._views, "value", _spell(source_views(self._focus.stored, int(count.value))))
         )
         self._views.on_update(lambda _: self._refocus(self._views.value))

@@ -11,7 +11,7 @@ from segnerf_ns.fields.base import Appearance, Field, Outputs, Rendering, in_chu
 from segnerf_ns.fields.fast.head import Encoding, PointNet, PointState
 from segnerf_ns.fields.marching import BakedGrid
 from segnerf_ns.geometry.projection import Rays
-from segnerf_ns.geometry.surface import sample_grid
+from segnerf_ns.geometry.surface import Grid, sample_grid
 
 BAKED_RESOLUTION = 128
 WORTH_SAMPLING = -1.0
@@ -41,10 +41,11 @@ class FastField(Field):
     def candidates(self, resolution: int) -> Bool[Tensor, "x y z"]:
         return self.encoding.volume.proposal[0] > WORTH_SAMPLING
 
+    def grid(self, resolution: int) -> Grid:
+        return sample_grid(self.solidity, self.candidates(resolution), resolution, quick=True)
+
     def render(self, rays: Rays) -> Rendering:
         if self._baked is None:
-            self._baked = BakedGrid(
-                sample_grid(self.solidity, self.candidates(BAKED_RESOLUTION), BAKED_RESOLUTION, soft=True)
-            )
+            self._baked = BakedGrid(super().grid(BAKED_RESOLUTION))  # soft outlines need more than the sign
         baked = self._baked
         return in_chunks(lambda some: baked.render(some, self.appearance), rays, 1 << (19 if self.on_gpu else 15))
