@@ -17,9 +17,9 @@ CERTAIN = 8.0
 DOUBTFUL = 3.5
 """A finer grid is evaluated afresh only where the coarser one predicts a solidity this near to zero."""
 INSIDE = 0.4
-"""In a quick grid, the share of that which is doubted on the inside: a finer grid finds thin parts, but seldom thin gaps."""
+"""A quick grid doubts only this share of that on the inside: refining finds thin parts, but seldom thin gaps."""
 NARROWING = 0.3
-"""Each halving of the cells makes that prediction better."""
+"""And this share as much after each halving of the cells, since the prediction gets better."""
 
 
 class Grid(NamedTuple):
