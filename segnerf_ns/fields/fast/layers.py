@@ -1,8 +1,6 @@
 """Building blocks shared by the 2D and 3D networks. None normalises, so objects in a batch never affect each other."""
 
-import torch
 import torch.nn.functional as F
-from jaxtyping import Float
 from torch import Tensor, nn
 
 Convolution = type[nn.Conv2d] | type[nn.Conv3d]
@@ -31,8 +29,3 @@ class Merge(nn.Module):
     def forward(self, coarse: Tensor, fine: Tensor) -> Tensor:
         merged = F.interpolate(self.from_coarse(coarse), scale_factor=2) + self.from_fine(fine)
         return self.mix(merged.relu()).add_(merged).relu_()
-
-
-def sinusoids(values: Float[Tensor, "*batch axes"], frequencies: Float[Tensor, " count"]) -> Tensor:
-    phases = (values[..., None] * frequencies).flatten(-2)
-    return torch.cat([values, phases.sin(), phases.cos()], dim=-1)
