@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +37,17 @@ def face_values(mesh: trimesh.Trimesh, attribute: str) -> Int[np.ndarray, " face
 def split_by_class(mesh: trimesh.Trimesh) -> dict[str, trimesh.Trimesh]:
     names, labels = short_names(mesh.metadata["classes"]), face_values(mesh, "label")
     return {names[label]: submesh(mesh, labels == label, label) for label in np.unique(labels)}
+
+
+def split_by_part(mesh: trimesh.Trimesh) -> dict[str, trimesh.Trimesh]:
+    names, labels = short_names(mesh.metadata["classes"]), face_values(mesh, "label")
+    instances, counts, parts = face_values(mesh, "instance"), Counter[int](), {}
+    sizes = np.bincount(instances)
+    for instance in np.argsort(-sizes)[: np.count_nonzero(sizes)]:
+        label = int(np.bincount(labels[instances == instance]).argmax())
+        counts[label] += 1
+        parts[f"{names[label]}_{counts[label]}"] = submesh(mesh, instances == instance, label)
+    return parts
 
 
 def submesh(mesh: trimesh.Trimesh, chosen_faces: np.ndarray, label: int) -> trimesh.Trimesh:

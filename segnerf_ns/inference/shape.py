@@ -1,7 +1,6 @@
 """A reconstructed object."""
 
 import itertools
-from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,9 +16,9 @@ from segnerf_ns.fields.base import Appearance, Field, Rendering
 from segnerf_ns.geometry.projection import Pinhole, Rays, cast_rays, pixel_centres, transform_points, transform_rays
 from segnerf_ns.geometry.surface import extract_surface
 from segnerf_ns.inference.camera import as_cameras
-from segnerf_ns.inference.mesh_files import face_values, submesh, vertex_values
-from segnerf_ns.inference.parts import find_instances, islands
-from segnerf_ns.palette import part_colours, short_names
+from segnerf_ns.inference.mesh_files import split_by_part
+from segnerf_ns.inference.parts import find_parts, islands
+from segnerf_ns.palette import part_colours
 
 SPECK = 0.003  # a piece with less than this share of the surface is noise
 MAX_RESOLUTION = 512
@@ -105,28 +104,22 @@ class Shape:
 
     def parts(self, *, resolution: int = 128) -> dict[str, trimesh.Trimesh]:
         """Each instance of each class as its own mesh, largest first, under names such as leg_1 to leg_4."""
-        mesh, names = self.mesh(resolution=resolution), short_names(self.classes)
-        labels, features = vertex_values(mesh, "label"), self.appearance(mesh.vertices).features.numpy(force=True)
-        mesh.vertex_attributes["instance"] = find_instances(mesh.edges, labels, features)
-        instances, labels = face_values(mesh, "instance"), face_values(mesh, "label")
-        sizes, counts, parts = np.bincount(instances), Counter[int](), {}
-        for instance in np.argsort(-sizes)[: np.count_nonzero(sizes > SPECK * len(instances))]:
-            label = int(np.bincount(labels[instances == instance]).argmax())
-            counts[label] += 1
-            parts[f"{names[label]}_{counts[label]}"] = submesh(mesh, instances == instance, label)
-        return parts
+        return split_by_part(self.mesh(resolution=resolution))
 
     def label_mesh(self, vertices: Float[np.ndarray, "n 3"], faces: Int[np.ndarray, "faces 3"]) -> trimesh.Trimesh:
-        """A mesh in part colours, whose vertices have a `label` and their own `colour`."""
+        """A mesh in part colours, whose vertices have a `label`, an `instance` and their own `colour`."""
         appearance = self.appearance(vertices)
-        labels = _labels(appearance.logits, other=True).numpy(force=True)
+        own = transform_points(self.to_object, torch.tensor(np.array(vertices)).to(self.to_object)).numpy(force=True)
+        edges = np.vstack([faces[:, :2], faces[:, 1:]])
+        logits, features = appearance.logits.numpy(force=True), appearance.features.numpy(force=True)
+        labels, instances, confidence = find_parts(own, edges, logits, features)
         colours = (255 * appearance.colour.clamp(0, 1)).round().byte().numpy(force=True)
         return trimesh.Trimesh(
             vertices,
             faces,
             vertex_colors=part_colours(len(self.classes))[labels],
-            vertex_attributes={"label": labels, "colour": colours},
-            metadata={"classes": self.classes},
+            vertex_attributes={"label": labels, "instance": instances, "colour": colours},
+            metadata={"classes": self.classes, "confidence": confidence},
             process=False,
         )
 
