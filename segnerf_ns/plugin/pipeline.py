@@ -10,9 +10,11 @@ from PIL import Image
 from torch.nn.parallel import DistributedDataParallel
 
 from segnerf_ns.data.batch import stored_sources
+from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError, exit_on_input_error
 from segnerf_ns.evaluation.protocol import comparison_picture, score_model
 from segnerf_ns.fields.runtime import reuse_freed_memory
+from segnerf_ns.inference.packed import PackedModel, adopt_weights, locate, read_packed
 from segnerf_ns.plugin import exporter
 from segnerf_ns.plugin.datamanager import EpisodeDataManager, EpisodeDataManagerConfig
 from segnerf_ns.plugin.dataparser import Focus
@@ -28,6 +30,13 @@ class SegNeRFPipelineConfig(VanillaPipelineConfig):
     _target: type = field(default_factory=lambda: SegNeRFPipeline)
     datamanager: EpisodeDataManagerConfig = field(default_factory=EpisodeDataManagerConfig)
     model: SegNeRFModelConfig = field(default_factory=SegNeRFModelConfig)
+
+    def check(self, data: Path) -> None:
+        """Refuse what cannot be trained on, and settle the network's settings, before a run folder is made."""
+        if not Dataset.open(data).splits["train"]:
+            raise InputError(f"{data}: its train split has no objects")
+        if self.model.start_from:
+            self.model.network = read_packed(locate(self.model.start_from)).network.config
 
 
 class SegNeRFPipeline(VanillaPipeline):
@@ -51,6 +60,14 @@ class SegNeRFPipeline(VanillaPipeline):
         has_parts = getattr(config.model.network, "semantics", True)
         self.panel = ObjectPanel(self.datamanager.dataset, self.datamanager.dataparser.focus, self.look_at, has_parts)
         exporter.adapt(self.model)
+
+    def initialise(self) -> None:
+        """Set the weights from which a new run starts."""
+        settings, model = self.config.model, self.model
+        if settings.start_from:
+            adopt_weights(PackedModel(model.network, model.classes), read_packed(locate(settings.start_from)))
+        elif settings.pretrained:
+            model.network.load_pretrained()
 
     def distribute(self) -> None:
         """Keep the weights equal on every rank, starting from those of rank 0."""

@@ -17,10 +17,9 @@ from nerfstudio.utils.rich_utils import CONSOLE
 from torch import Tensor
 
 from segnerf_ns.atomic import staged
-from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError, exit_on_input_error, reading
 from segnerf_ns.fields.training import TrainingConfig, train_step
-from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, adopt_weights, locate, read_packed, write_packed
+from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, write_packed
 from segnerf_ns.plugin.defaults import keep_private
 from segnerf_ns.plugin.pipeline import SegNeRFPipeline, SegNeRFPipelineConfig
 
@@ -46,11 +45,8 @@ class SegNeRFTrainerConfig(TrainerConfig):
         """Check the data before a run folder is made, and store paths that hold from any working directory."""
         manager = self.pipeline.datamanager
         data = manager.data or manager.dataparser.data
-        if not Dataset.open(data).splits["train"]:
-            raise InputError(f"{data}: its train split has no objects")
+        self.pipeline.check(data)
         self.data = manager.data = manager.dataparser.data = data.resolve()
-        if model := self.pipeline.model.start_from:
-            self.pipeline.model.network = read_packed(locate(model)).network.config
         self.output_dir = self.output_dir.resolve()
         if self.max_minutes is not None and self.max_minutes <= 0:
             raise InputError(f"--max-minutes {self.max_minutes:g}: must be more than 0")
@@ -147,11 +143,7 @@ class SegNeRFTrainer(Trainer):
     def _load_checkpoint(self) -> None:
         path = self._checkpoint_to_resume()
         if path is None:
-            settings, model = self.config.pipeline.model, self.pipeline.model
-            if settings.start_from:
-                adopt_weights(PackedModel(model.network, model.classes), read_packed(locate(settings.start_from)))
-            elif settings.pretrained:
-                model.network.load_pretrained()
+            self.pipeline.initialise()
             return
         with reading(path, "a checkpoint"):
             state = torch.load(path, map_location="cpu")
