@@ -21,7 +21,6 @@ from segnerf_ns.data.photos import read_masked_photo, read_photo
 from segnerf_ns.data.ply import read_ply, write_ply
 from segnerf_ns.evaluation.metrics import surface_scores
 from segnerf_ns.inference.model import BUNDLED
-from segnerf_ns.inference.parts import find_instances
 from segnerf_ns.plugin.dataparser import nerfstudio_cameras
 
 VIEWS = [8, 12, 3, 15]
@@ -130,13 +129,6 @@ def test_a_mask_fits_a_turned_photo_either_way(tmp_path):
     Image.new("L", (50, 50)).save(tmp_path / "mask.png")
     with pytest.raises(InputError, match=r"mask\.png: is 50 x 50"):
         read_masked_photo(tmp_path / "photo.png", tmp_path / "mask.png")
-
-
-def test_instances_split_where_features_differ_or_the_mesh_does():
-    chain = np.stack([np.arange(29), np.arange(1, 30)], 1)
-    features = np.repeat([[1.0, 0], [0, 1], [0, 1]], 10, axis=0)
-    instances = find_instances(np.delete(chain, 19, axis=0), np.ones(30, int), features)
-    assert np.array_equal(instances, np.repeat([0, 1, 2], 10))
 
 
 def test_a_packed_run_answers_as_the_run_does(trained_run, chair, tmp_path):

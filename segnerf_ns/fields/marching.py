@@ -11,7 +11,7 @@ from torch import Tensor
 from segnerf_ns.data.batch import map_tensors, take
 from segnerf_ns.fields.base import Appearance, Rendering
 from segnerf_ns.fields.volume_rendering import invert_cumulative, strata
-from segnerf_ns.geometry.projection import Rays
+from segnerf_ns.geometry.projection import Rays, cross_box
 from segnerf_ns.geometry.surface import Grid
 
 STRIDE = 4  # cells that one step through empty space covers
@@ -29,7 +29,7 @@ class BakedGrid:
         self.extent = grid.corner.new_tensor(grid.values.shape) * grid.cell
 
     def render(self, rays: Rays, appearance: Callable[[Tensor], Appearance]) -> Rendering:
-        near, far = self._cross_box(rays)
+        near, far = cross_box(rays, self.grid.corner, self.grid.corner + self.extent)
         crossing = (far > near).nonzero()[:, 0]
         step = STRIDE * self.grid.cell
         steps = math.ceil(float((far - near).max().clamp(min=step)) / step) if len(near) else 1
@@ -54,12 +54,6 @@ class BakedGrid:
         return map_tensors(
             lambda values: values.new_zeros(len(near), *values.shape[1:]).index_copy_(0, crossing, values), found
         )
-
-    def _cross_box(self, rays: Rays) -> tuple[Float[Tensor, " rays"], Float[Tensor, " rays"]]:
-        inverse = 1 / (rays.directions + 1e-12)
-        low = (self.grid.corner - rays.origins) * inverse
-        high = low + self.extent * inverse
-        return low.minimum(high).amax(-1).clamp(min=0), low.maximum(high).amin(-1)
 
     def _is_busy(self, rays: Rays, distances: Float[Tensor, "rays steps"]) -> Tensor:
         block = 2 * self.grid.cell

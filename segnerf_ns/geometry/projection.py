@@ -84,6 +84,12 @@ def cross_unit_sphere(rays: Rays) -> tuple[Float[Tensor, "*batch"], Float[Tensor
     return (closest - half_chord).clamp(min=0), (closest + half_chord).clamp(min=0)
 
 
+def cross_box(rays: Rays, low: Tensor, high: Tensor) -> tuple[Float[Tensor, "*batch"], Float[Tensor, "*batch"]]:
+    """Where rays enter and leave the box between two corners. One that misses it leaves first."""
+    first, second = ((corner - rays.origins) / (rays.directions + 1e-12) for corner in (low, high))
+    return first.minimum(second).amax(-1).clamp(min=0), first.maximum(second).amin(-1)
+
+
 def transform_points(matrix: Float[Tensor, "*batch 4 4"], points: Float[Tensor, "*batch n 3"]) -> Tensor:
     return points @ matrix[..., :3, :3].mT + matrix[..., None, :3, 3]
 
