@@ -1,21 +1,25 @@
 """Posed images as users bring them: nerfstudio's transforms.json."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 from jaxtyping import Float
 
-from segnerf_ns.data.frames import Frame, image_size
+from segnerf_ns.data.frames import Frame, read_header
 from segnerf_ns.errors import InputError, reading
-from segnerf_ns.shapes.files import find, read_json
+from segnerf_ns.shapes.files import find, read_json, walk
 
+MOST_FRAMES, MOST_BYTES = 20_000, 100_000_000
 PINHOLE_MODELS = ("OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "RADIAL", "SIMPLE_RADIAL")
 DISTORTION = ("k1", "k2", "p1", "p2", "k3")
 # For each kind of mask: the keys that name it in a frame, and the folders in which it has its image's name.
-MASKS = {
+Layers = Mapping[str, tuple[tuple[str, ...], tuple[str, ...]]]
+MASKS: Layers = {
     "mask": (("mask_path",), ("masks",)),
     "labels": (("semantic_path", "semantics_path", "label_path"), ("semantics", "labels", "seg", "segmentations")),
     "instances": (("instance_path",), ("instances",)),
@@ -27,27 +31,46 @@ class Capture:
     frames: tuple[Frame, ...]
     missing: tuple[str, ...] = ()
     """Images that are listed and are not there. Users delete blurred ones without editing the list."""
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    """The whole file."""
 
 
-def read_transforms(path: Path) -> Capture:
+def read_transforms(path: Path, layers: Layers = MASKS) -> Capture:
     """Read a transforms.json, or the one in a folder. Frames keep the file's order."""
     path = (find(path, "transforms.json") or path / "transforms.json") if path.is_dir() else path
     with reading(path, "nerfstudio's transforms.json"):
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path}: is larger than the limit of {MOST_BYTES // 10**6} MB")
         meta = read_json(path)
+        check_frame_count(path, len(meta["frames"]))
+        beside = {kind: _files_in(path.parent, folders) for kind, (_, folders) in layers.items()}
         frames, missing = [], []
         for entry in meta["frames"]:
             written = entry["file_path"]
-            # The synthetic NeRF scenes leave out the extension.
-            if image := find(path.parent, written) or find(path.parent, f"{written}.png"):
+            if image := locate(path.parent, written):
                 camera = {key: value for key, value in (*meta.items(), *entry.items()) if value not in (None, "")}
                 with reading(path, f"a camera for {written}"):
-                    frames.append(_frame(path.parent, image, camera))
+                    found = {kind: _layer(path.parent, image, camera, layers[kind][0], beside[kind]) for kind in layers}
+                    frames.append(_frame(image, camera, found))
             else:
                 missing.append(written)
     if not frames:
         cause = f"none of its {len(missing)} images is there, such as {missing[0]}" if missing else "it has no frames"
         raise InputError(f"{path}: {cause}")
-    return Capture(tuple(frames), tuple(missing))
+    return Capture(tuple(frames), tuple(missing), meta)
+
+
+def locate(folder: Path, written: str) -> Path | None:
+    """The file that a list names. Synthetic NeRF scenes leave out ".png", and macOS spells accents its own way."""
+    names = dict.fromkeys([written, f"{written}.png", normalize("NFC", written), normalize("NFD", written)])
+    exact = (folder / name.replace("\\", "/") for name in names)
+    found = chain(exact, (find(folder, name) for name in names))
+    return next((path for path in found if path and path.is_file()), None)
+
+
+def check_frame_count(path: Path, count: int) -> None:
+    if count > MOST_FRAMES:
+        raise InputError(f"{path}: has {count:,} frames; the limit is {MOST_FRAMES:,}, so keep only every few")
 
 
 def rigid(matrix: Any) -> Float[np.ndarray, "4 4"]:
@@ -74,12 +97,14 @@ def rescaled(
     return intrinsics * [across, down, across, down]
 
 
-def _frame(folder: Path, image: Path, camera: Mapping[str, Any]) -> Frame:
+def _frame(image: Path, camera: Mapping[str, Any], layers: Mapping[str, Any]) -> Frame:
     model = "fisheye" if camera.get("is_fisheye") else camera.get("camera_model", "OPENCV")
     if model.strip().upper() not in PINHOLE_MODELS or float(camera.get("k4", 0)):
         raise ValueError(f"its lens ({model}) is not a pinhole with k1, k2, k3, p1 and p2; undistort the images first")
-    size = image_size(image)
+    size, _, turns = read_header(image)
     height, width = float(camera.get("h", size[0])), float(camera.get("w", size[1]))
+    if turns % 2 and (height - width) * (size[0] - size[1]) < 0:
+        raise ValueError("it is stored on its side, with an EXIF tag, but its camera is upright; save it upright")
     fx = _focal(camera, "x", width)
     if fx is None:
         raise KeyError("fl_x")
@@ -95,7 +120,8 @@ def _frame(folder: Path, image: Path, camera: Mapping[str, Any]) -> Frame:
         intrinsics=rescaled(np.array(intrinsics, np.float64), (height, width), size),
         size=size,
         distortion=distortion,
-        **{kind: _mask(folder, image, camera, *places) for kind, places in MASKS.items()},
+        turns=turns,
+        **layers,
     )
 
 
@@ -106,16 +132,30 @@ def _focal(camera: Mapping[str, Any], axis: str, extent: float) -> float | None:
     return None if angle is None else extent / 2 / np.tan(float(angle) / 2)
 
 
-def _mask(
-    folder: Path, image: Path, camera: Mapping[str, Any], keys: tuple[str, ...], folders: tuple[str, ...]
+def _layer(
+    folder: Path, image: Path, camera: Mapping[str, Any], keys: Sequence[str], beside: Mapping[str, Path]
 ) -> Path | None:
     for key in keys:
         if written := camera.get(key):
-            return find(folder, written) or folder / written
-    return mask_beside(folder, image, folders)
+            return locate(folder, written) or folder / written
+    return _named_after(image, beside)
 
 
-def mask_beside(folder: Path, image: Path, folders: tuple[str, ...]) -> Path | None:
-    places = filter(None, (find(folder, name) for name in folders))
+def mask_beside(folder: Path, image: Path, folders: Sequence[str]) -> Path | None:
+    return _named_after(image, _files_in(folder, folders))
+
+
+def _files_in(folder: Path, folders: Sequence[str]) -> dict[str, Path]:
+    """The files in these folders and one level down, by their paths there. The first folder's win."""
+    places = [place for name in reversed(folders) if (place := find(folder, name)) and place.is_dir()]
+    return {_plain(path.relative_to(place).as_posix()): path for place in places for path in walk(place, 1)}
+
+
+def _named_after(image: Path, files: Mapping[str, Path]) -> Path | None:
     names = (f"{image.stem}.png", f"{image.name}.png", f"{image.stem}.npy")
-    return next(filter(None, (find(place, name) for place in places for name in names)), None)
+    found = (files.get(_plain(inside + name)) for inside in (f"{image.parent.name}/", "") for name in names)
+    return next(filter(None, found), None)
+
+
+def _plain(name: str) -> str:
+    return normalize("NFC", name).lower()

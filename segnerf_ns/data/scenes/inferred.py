@@ -1,0 +1,69 @@
+"""The folder of labels that `segnerf label` writes inside a scene."""
+
+import json
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from segnerf_ns import atomic
+from segnerf_ns.data.frames import Frame
+from segnerf_ns.data.scenes.contents import Contents, Legend
+from segnerf_ns.errors import InputError, reading
+from segnerf_ns.shapes.files import read_json
+
+FOLDER, INDEX, PREVIEW = "inferred", "labels.json", "preview.jpg"
+LAYERS = ("semantics", "instances")
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Index:
+    """Written before any image. The labels are whole once every frame has both of its images."""
+
+    model: str
+    classes: Sequence[str]
+    """Names of the numbers 1, 2, 3 and so on. 0 is unlabelled."""
+    stuff: Sequence[str]
+
+    @classmethod
+    def read(cls, root: Path) -> "Index":
+        path = root / FOLDER / INDEX
+        with reading(path, "an index of inferred labels"):
+            stored = read_json(path)
+            if (version := stored["format_version"]) > FORMAT_VERSION:
+                raise InputError(f"{path}: has format version {version}, which needs a newer segnerf-ns")
+            return cls(str(stored["model"]), tuple(map(str, stored["classes"])), tuple(map(str, stored["stuff"])))
+
+    def write(self, root: Path) -> None:
+        stored = {"format_version": FORMAT_VERSION} | asdict(self)
+        atomic.write_text(root / FOLDER / INDEX, json.dumps(stored, indent=1))
+
+
+def images_of(root: Path, frame: Frame) -> tuple[Path, Path]:
+    """A frame's class image and instance image. They keep its whole path, since names can repeat between folders."""
+    name = Path(*("_" if part == ".." else part for part in Path(os.path.relpath(frame.image, root)).parts))
+    return root / FOLDER / LAYERS[0] / f"{name}.png", root / FOLDER / LAYERS[1] / f"{name}.png"
+
+
+def unlabelled(root: Path, frames: Sequence[Frame]) -> list[Frame]:
+    return [frame for frame in frames if not all(path.is_file() for path in images_of(root, frame))]
+
+
+def attach(contents: Contents) -> Contents:
+    """The same scene with these labels in place of its own."""
+    root, index = contents.root, Index.read(contents.root)
+    if left := unlabelled(root, contents.frames):
+        raise InputError(
+            f"{root / FOLDER}: lacks {len(left)} of {len(contents.frames)} frames, such as {left[0].image.name}; "
+            f"run `{command(root)}` to finish it"
+        )
+    pairs = ((frame, images_of(root, frame)) for frame in contents.frames)
+    frames = tuple(replace(frame, labels=labels, instances=instances) for frame, (labels, instances) in pairs)
+    legend = Legend(dict(enumerate(index.classes, 1)), root / FOLDER / INDEX, stuff=frozenset(index.stuff))
+    return replace(contents, frames=frames, legend=legend)
+
+
+def command(root: Path) -> str:
+    return f"segnerf label {shlex.quote(str(root))}"
