@@ -16,15 +16,18 @@ def add_casters(draft: Draft, mounts: list[Point], height: float) -> None:
     tyre = np.array([0.8, 1, 1, 0.8])
     # PartNet has no class for a caster's yoke.
     stem = "caster/caster_stem" if dice.chance(0.65) else None
+    hooded = not twin and dice.chance(0.5)  # a hood counts as the wheel, and leaves only a pin for the stem
     for mount in mounts:
         angle = dice.between(-scatter, scatter)
         axle = np.cos(angle) * X + np.sin(angle) * Y
         hub = at_level(mount, diameter / 2) + 0.2 * diameter * np.cross(Z, axle)
         for near, far in ((-0.45, -0.08), (0.08, 0.45)) if twin else ((-0.3, 0.3),):
             wheel = sweep(line(hub + near * diameter * axle, hub + far * diameter * axle), rod(diameter), tyre, Z)
-            draft.add("caster/wheel", wheel, role="fitting")
-        yoke = bezier(mount, at_level(mount, diameter), hub, steps=4)
-        draft.add(stem, sweep(yoke, rod(0.35 * diameter), np.array([0.8, 1.3, 1.6]), axle), role="base")
+            hood = [lathe(hub, 0.55 * diameter, diameter * np.array([1.1, 1, 0.5]))] if hooded else []
+            draft.add("caster/wheel", wheel, *hood, role="fitting")
+        yoke = bezier(mount, at_level(mount, diameter), hub + hooded * 0.4 * diameter * Z, steps=4)
+        swell = None if hooded else np.array([0.8, 1.3, 1.6])
+        draft.add(stem, sweep(yoke, rod(0.35 * diameter), swell, axle), role="base")
 
 
 def star(draft: Draft, under: Surface, wheeled: float = 0.0) -> None:

@@ -46,12 +46,13 @@ def splayed_legs(draft: Draft, under: Surface) -> None:
 
 def _stand(draft: Draft, under: Surface, splay: float) -> None:
     dice, height = draft.dice, under(0, 0.5)[2]
-    glide = min(dice.maybe(0.1, 0.02, 0.06), height / 4)
+    glide = min(dice.maybe(0.12, 0.02, 0.08), height / 4)
     front, rear = add_legs(draft, under, splay, 0.7 * glide)
     if glide:
-        diameter = draft.stock.width * dice.between(0.9, 1.4)
+        diameter = draft.stock.width * dice.between(0.9, 1.4) + dice.maybe(0.4, 0.03, 0.12)
+        shoulder = dice.pick({1: 2, 0.6: 1}) * diameter
         for leg in (front, rear):
-            foot = lathe(at_level(leg[-1]), glide, [diameter, diameter], draft.stock.roundness)
+            foot = lathe(at_level(leg[-1]), glide, [diameter, shoulder], draft.stock.roundness)
             draft.pair("foot", foot, role="fitting")
     if dice.chance(0.9 if height > 1.25 else 0.28 if height > 0.45 else 0):
         add_stretchers(draft, front, rear)
@@ -90,10 +91,11 @@ def cantilever(draft: Draft, under: Surface) -> None:
 def rockers(draft: Draft, under: Surface) -> None:
     dice = draft.dice
     stock = Stock(draft.stock.width, dice.between(0.035, 0.08), draft.stock.roundness / 2)
-    rise = min(dice.between(0.05, 0.11), under(1, 1)[2] / 2)
+    rise = min(dice.between(0.05, 0.18), under(1, 1)[2] / 2)
     front, rear = add_legs(draft, under, dice.maybe(0.6, 0.02, 0.14), rise + stock.depth / 2)
-    t = np.linspace(-dice.between(0.12, 0.3), dice.between(1.25, 1.55), 19)[:, None]
-    arc = front[-1] + t * (rear[-1] - front[-1]) + 4 * t * (t - 1) * 0.6 * rise * Z
+    overhang = 0.03 + dice.maybe(0.65, 0.1, 0.3)
+    t = np.linspace(-overhang, 1 + overhang * dice.between(1, 1.9), 19)[:, None]
+    arc = front[-1] + t * (rear[-1] - front[-1]) + 4 * t * (t - 1) * dice.between(0.6, 1) * rise * Z
     draft.pair("rocker", sweep(arc, stock, across=X), role="base")
     if dice.chance(0.55):
         add_stretchers(draft, front, rear)

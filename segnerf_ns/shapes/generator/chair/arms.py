@@ -14,6 +14,7 @@ from segnerf_ns.shapes.generator.curves import (
     at_height,
     at_level,
     bent,
+    bezier,
     bowed,
     joined,
     line,
@@ -92,6 +93,21 @@ def bent_arms(chair: Chair) -> None:
     for post in runs[::2]:
         chair.pair("arm_near_vertical_bar", sweep(post, stock, across=X))
     _add_rest(chair, runs[1], stock)
+
+
+def arched_arms(chair: Chair) -> None:
+    """One bow beside the seat, from its front to the back, held off both by studs."""
+    dice, height = chair.dice, _arm_height(chair)
+    stock = Stock(dice.between(0.05, 0.13), dice.between(0.035, 0.09), dice.between(0.2, 1))
+    joint = _joint_with_back(chair, height)
+    holds = chair.rim(0.95, dice.between(0.1, 0.45)), chair.rim(0.95, 0.95) if joint is None else joint
+    out = max(chair.seat.column(1)[:, 0].max(), holds[1][0]) + stock.width / 2 + dice.between(0, 0.07)
+    front, rear = (hold * (0, 1, 1) + out * X for hold in holds)
+    crest = height + dice.between(0.05, 0.2)
+    controls = at_level(front, crest) - dice.between(0, 0.35) * Y, at_level(rear, crest) - 0.2 * Y
+    chair.pair("arm_holistic_frame", sweep(bezier(front, *controls, rear, steps=21), stock, across=X))
+    for hold, end in zip(holds, (front, rear), strict=True):
+        chair.pair("arm_connector", sweep(line(hold, end), rod(0.05)), role="fitting")
 
 
 def loop_arms(chair: Chair) -> None:

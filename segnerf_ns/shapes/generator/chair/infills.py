@@ -57,15 +57,17 @@ def rungs(chair: Chair, opening: Surface, reach: float = 0.76) -> None:
 
 
 def fretwork(chair: Chair, opening: Surface) -> None:
-    """A grid, a cross or interlaced waves. PartNet has no class for slanted or ornamental bars."""
+    """A grid, a cross, cords or interlaced waves. PartNet has no class for slanted or ornamental bars."""
     dice = chair.dice
-    stock = Stock(0.025, dice.size(0.025, 0.07), chair.stock.roundness)
-    kind = dice.pick({"grid": 1, "cross": 1.5, "waves": 1})
+    stock = Stock(0.025, dice.size(0.018, 0.07), chair.stock.roundness)
+    kind = dice.pick({"grid": 1, "cross": 2, "cords": 0.7, "waves": 1})
     if kind == "grid":
         slats(chair, opening)
         rungs(chair, opening)
     elif kind == "cross":
         chair.pair(None, sweep(opening.path((-1, 0), (1, 1)), stock, across=Y))
+    elif kind == "cords":
+        chair.add(None, *(sweep(opening.row(v), rod(0.014)) for v in np.linspace(0, 1, dice.count(14, 30))))
     else:
         v = np.linspace(0, 1, 25)
         wave = dice.between(0.15, 0.3) * np.sin(np.pi * dice.count(1, 4) * v)

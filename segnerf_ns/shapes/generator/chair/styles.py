@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 
-from segnerf_ns.shapes.generator.chair.arms import bent_arms, loop_arms, post_arms, tee_arms
+from segnerf_ns.shapes.generator.chair.arms import arched_arms, bent_arms, loop_arms, post_arms, tee_arms
 from segnerf_ns.shapes.generator.chair.backs import raised_back, shell_back, slab_back
 from segnerf_ns.shapes.generator.chair.bases import feet, pedestal, sheet_base, swivel_star, wheeled_star
 from segnerf_ns.shapes.generator.chair.frames import comb_back, framed_back, hoop_back, medallion_back, post_back
@@ -97,7 +97,7 @@ TUBULAR = Style(
     seats={solid_seat: 8, inset_seat: 1.6, hung_seat: 1.2, slatted_seat: 0.5},
     underframes={nothing: 2.5, bearers: 5, platform: 2},
     backs={post_back: 4, raised_back: 2.2, hoop_back: 1.2, slab_back: 1.7, framed_back: 1.5},
-    arms={nothing: 6, bent_arms: 3, post_arms: 0.8, loop_arms: 0.4},
+    arms={nothing: 6, bent_arms: 3, post_arms: 0.8, loop_arms: 0.4, arched_arms: 0.4},
     bases={four_legs: 6, sled: 1.6, cantilever: 2},
     thickness=(0.03, 0.13),
     back_height=(0.65, 1.15),
@@ -114,7 +114,7 @@ SHELL = Style(
     thickness=(0.022, 0.09),
     back_height=(0.65, 1.2),
     rake=(0.05, 0.3),
-    stock=(0.018, 0.06),
+    stock=(0.014, 0.06),
     round_stock=0.85,
     round_seat=0,
     contour=0.85,
@@ -122,7 +122,7 @@ SHELL = Style(
 OFFICE = Style(
     underframes={nothing: 8, platform: 1},
     backs={raised_back: 5, slab_back: 2, shell_back: 2, medallion_back: 0.5},
-    arms={nothing: 2.2, tee_arms: 3, loop_arms: 2.3, bent_arms: 2.2, sofa_arms: 0.5},
+    arms={nothing: 2.2, tee_arms: 3, loop_arms: 2, arched_arms: 1, bent_arms: 2, sofa_arms: 0.5},
     bases={wheeled_star: 1},
     thickness=(0.06, 0.18),
     clearance=(0.6, 0.95),
@@ -180,7 +180,7 @@ LOUNGE = Style(
     seats={solid_seat: 3, hung_seat: 1.2},
     underframes={nothing: 3, bearers: 4, apron: 2, platform: 1},
     backs={shell_back: 5, slab_back: 3, framed_back: 1, post_back: 1},
-    arms={nothing: 3.5, post_arms: 3, bent_arms: 3, loop_arms: 0.8},
+    arms={nothing: 3.5, post_arms: 3, bent_arms: 3, loop_arms: 0.8, arched_arms: 1},
     bases={
         four_legs: 3,
         sled: 1.5,
@@ -206,7 +206,7 @@ EASY = replace(
     LOUNGE,
     seats={solid_seat: 3, hung_seat: 1},
     arms={bent_arms: 5, post_arms: 4, nothing: 1},
-    bases={four_legs: 9, cantilever: 1},
+    bases={four_legs: 9, cantilever: 1, rockers: 1},
     depth=(0.85, 1.15),
     thickness=(0.08, 0.22),
     clearance=(0.45, 0.85),
