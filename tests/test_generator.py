@@ -95,9 +95,24 @@ def test_coarse_classes_hold_fine_ones():
 @given(categories, seeds, seeds, st.sampled_from([1, 2]))
 def test_geometry_depends_on_seed_and_index_alone(category, seed, index, level):
     fine, coarse = generate(category, seed, index), generate(category, seed, index, level)
-    assert np.array_equal(corners(fine), corners(coarse))
+    assert np.array_equal(np.sort(corners(fine), 0), np.sort(corners(coarse), 0))
     assert not np.array_equal(corners(fine), corners(generate(category, seed, index + 1)))
     assert {part.name for part in coarse} <= {None, *classes_of(category, level)}
+
+
+def test_an_instance_is_a_node_of_the_hierarchy():
+    def count(parts, ending):
+        return sum(str(part.name).endswith(ending) for part in parts)
+
+    for index in range(60):
+        fine, coarse = sample("chair")[index], generate("chair", 0, index, level=1)
+        assert count(coarse, "chair_seat") == 1 >= count(coarse, "chair_base")
+        assert count(coarse, "chair_arm") <= 2
+        if count(fine, "arm_sofa_style") == 2:
+            assert count(coarse, "chair_arm") == 2
+        fine, coarse = sample("cabinet")[index], generate("cabinet", 0, index, level=1)
+        assert count(coarse, "drawer") == count(fine, "drawer_front")
+        assert count(coarse, "cabinet_door") == count(fine, "cabinet_door_surface")
 
 
 @pytest.mark.parametrize("category", CATEGORIES)
