@@ -28,5 +28,7 @@ def exit_on_input_error() -> Iterator[None]:
     """End a command with the message alone, and no traceback."""
     try:
         yield
-    except (InputError, OSError) as error:
+    except InputError as error:
         raise SystemExit(f"error: {error}") from None
+    except OSError as error:
+        raise SystemExit(f"error: {f'{error.filename}: {error.strerror}' if error.filename else error}") from None
