@@ -1,8 +1,10 @@
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
 from safetensors.torch import load_file
+from test_faults import room_for
 
 from segnerf_ns.data.episodes import EpisodeConfig
 from segnerf_ns.fields.fast.config import FastConfig
@@ -10,7 +12,7 @@ from segnerf_ns.inference.model import BUNDLED, SegNeRF
 from segnerf_ns.plugin.methods import specify
 
 
-def make_trainer(data, outputs, name, rank=0, world_size=1, **changes):
+def make_config(data, outputs, name, **changes):
     config = specify("segnerf").config
     config.pipeline.datamanager.data = data
     config.pipeline.datamanager.episodes = EpisodeConfig(objects=2, rays=64)
@@ -18,6 +20,13 @@ def make_trainer(data, outputs, name, rank=0, world_size=1, **changes):
     config.machine.device_type, config.logging.local_writer.enable = "cpu", False
     defaults = {"max_num_iterations": 6, "steps_per_save": 2, "steps_per_eval_image": 0, "vis": "tensorboard"}
     vars(config).update(defaults, output_dir=outputs, timestamp=name, **changes)
+    return config
+
+
+def make_trainer(data, outputs, name, rank=0, world_size=1, **changes):
+    config = make_config(data, outputs, name, **changes)
+    if rank == 0:
+        config.save_config()
     torch.manual_seed(rank)
     trainer = config.setup(local_rank=rank, world_size=world_size)
     trainer.setup()
@@ -37,31 +46,58 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(chair_data, tmp_
     torch.testing.assert_close(weights_of(resumed), weights_of(whole), rtol=0, atol=0)
 
 
+def test_the_same_command_goes_on_after_a_full_disk(chair_data, tmp_path):
+    whole = make_trainer(chair_data, tmp_path, "whole", save_only_latest_checkpoint=False)
+    whole.train()
+    start = {"load_dir": whole.base_dir, "load_step": 2, "steps_per_save": 3}
+    broken = make_trainer(chair_data, tmp_path, "run", **start)
+    save = broken.save_checkpoint
+
+    def fill_the_disk(step):
+        with room_for(10**9 if step == 3 else 10**6):
+            save(step)
+
+    broken.save_checkpoint = fill_the_disk
+    with pytest.raises(SystemExit, match=r"step-000000005\.ckpt: File too large"):
+        broken.train()
+    assert [torch.load(path)["step"] for path in broken.checkpoint_dir.iterdir()] == [3]
+    for first_step in (4, 6):
+        again = make_trainer(chair_data, tmp_path, "run", **start)
+        assert again.steps_done == first_step
+        again.train()
+        torch.testing.assert_close(weights_of(again), weights_of(whole), rtol=0, atol=0)
+
+
 def test_a_new_run_never_replaces_an_old_one(chair_data, tmp_path):
-    trainer = make_trainer(chair_data, tmp_path, "run", max_num_iterations=1)
-    trainer.train()
-    with pytest.raises(SystemExit, match="a run is there"):
-        trainer.config.save_config()
+    old, other = (make_trainer(chair_data, tmp_path, name, max_num_iterations=1) for name in ("run", "other"))
+    old.train()
+    other.train()
+    before = (old.base_dir / "config.yml").read_bytes()
+    for changes, option in [
+        ({}, "max-num-iterations"),
+        ({"max_num_iterations": 1, "load_dir": other.base_dir}, "load"),
+    ]:
+        with pytest.raises(SystemExit, match=f"a run is there, begun with another --{option}"):
+            make_trainer(chair_data, tmp_path, "run", **changes)
+    assert (old.base_dir / "config.yml").read_bytes() == before
+    assert make_trainer(chair_data, tmp_path, "run", load_dir=old.base_dir).steps_done == 1
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"load_dir": Path("absent")}, "absent: it has no checkpoint"), ({"max_num_iterations": 0}, "more than 0")],
+)
+def test_a_mistake_leaves_no_run(chair_data, tmp_path, changes, message):
+    with pytest.raises(SystemExit, match=message):
+        make_trainer(chair_data, tmp_path, "run", **changes)
+    assert not any(tmp_path.iterdir())
 
 
 def test_a_time_limit_ends_the_run_and_its_schedule(chair_data, tmp_path):
-    trainer = make_trainer(chair_data, tmp_path, "run", max_num_iterations=10_000, max_minutes=1e-9)
-    trainer.train()
-    assert trainer.steps_done == 2 and trainer.optimizer.param_groups[0]["lr"] == 0
-
-
-def test_a_failed_save_keeps_the_last_checkpoint(chair_data, tmp_path, monkeypatch):
-    trainer, save = make_trainer(chair_data, tmp_path, "run"), torch.save
-
-    def fill_the_disk(state, file):
-        save(state, file)
-        if state["step"] > 2:
-            raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(torch, "save", fill_the_disk)
-    with pytest.raises(SystemExit, match="No space left"):
+    for _ in range(2):  # the second time, nothing is left to do
+        trainer = make_trainer(chair_data, tmp_path, "run", max_num_iterations=10_000, max_minutes=1e-9)
         trainer.train()
-    assert [torch.load(path)["step"] for path in trainer.checkpoint_dir.iterdir()] == [2]
+        assert trainer.steps_done == 2 and trainer.optimizer.param_groups[0]["lr"] == 0
 
 
 def test_diverged_weights_are_never_saved(chair_data, tmp_path):

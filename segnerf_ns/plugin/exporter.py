@@ -1,31 +1,40 @@
-"""Makes `ns-export` write labelled meshes.
+"""Makes `ns-export` write labelled meshes, and every file whole or not at all.
 
-A plugin cannot add to that command, so three names that it calls are rebound once it has loaded one of our runs.
+A plugin cannot add to that command, so names that it calls are rebound once it has loaded one of our runs.
 """
 
+import functools
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 import trimesh
-from nerfstudio.utils.rich_utils import CONSOLE
+from plyfile import PlyData, PlyParseError
 
+from segnerf_ns.atomic import staged
 from segnerf_ns.errors import InputError, exit_on_input_error
 from segnerf_ns.inference.mesh_files import write_mesh
 from segnerf_ns.inference.shape import MAX_RESOLUTION
+from segnerf_ns.plugin.callers import running_exporter
 from segnerf_ns.plugin.defaults import was_given
 from segnerf_ns.plugin.model import SegNeRFModel
 
-MODULE = "nerfstudio.scripts.exporter"
 SEAMS = ("generate_mesh_with_multires_marching_cubes", "texture_utils", "generate_point_cloud")
+ACCEPTED_RESOLUTION = 512  # nerfstudio asserts a multiple of this, which only its own mesher needs
 
 
 def adapt(model: SegNeRFModel) -> None:
-    module: Any = sys.modules.get(MODULE)
-    if module is None:
+    command = running_exporter()
+    if command is None:
         return
     from nerfstudio.exporter.exporter_utils import generate_point_cloud  # loads Open3D, as the exporter has
+
+    module: Any = sys.modules["nerfstudio.scripts.exporter"]
+    if isinstance(command, module.ExportMarchingCubesMesh):
+        # The command's default of 1024 is far finer than anything in the field.
+        resolution, command.resolution = min(command.resolution, MAX_RESOLUTION), ACCEPTED_RESOLUTION
 
     @exit_on_input_error()
     def surface(resolution: int) -> trimesh.Trimesh:
@@ -34,10 +43,8 @@ def adapt(model: SegNeRFModel) -> None:
             raise InputError("the model sees nothing solid in this object; train it for longer")
         return mesh
 
-    def marching_cubes(resolution: int, **_: Any) -> SimpleNamespace:
-        # The command's default of 1024 is far finer than anything in the field.
-        mesh = surface(min(resolution, MAX_RESOLUTION))
-        return SimpleNamespace(export=lambda path: write_mesh(path, mesh))
+    def marching_cubes(**_: Any) -> SimpleNamespace:
+        return SimpleNamespace(export=exit_on_input_error()(functools.partial(write_mesh, mesh=surface(resolution))))
 
     def point_cloud(**options: Any) -> Any:
         surface(64)  # nerfstudio would cast rays at an empty field for ever
@@ -50,8 +57,42 @@ def adapt(model: SegNeRFModel) -> None:
         labelled = model.shape().label_mesh(mesh.vertices.numpy(force=True), mesh.faces.numpy(force=True))
         for path in (output_dir / "mesh.ply", output_dir / "mesh.glb"):
             write_mesh(path, labelled)
-            CONSOLE.print(f"Wrote {path}", markup=False)
+            print(f"Wrote {path}")
 
     replacements = (marching_cubes, SimpleNamespace(export_textured_mesh=label_in_place_of_texture), point_cloud)
     for name, replacement in zip(SEAMS, replacements, strict=True):
         setattr(module, name, replacement)
+    _stage_ply_writers(module)
+
+
+@functools.cache
+def _stage_ply_writers(module: Any) -> None:
+    o3d, tsdf = module.o3d, module.tsdf_utils.TSDF
+    for owner, name in (
+        (o3d.io, "write_point_cloud"),
+        (o3d.t.io, "write_point_cloud"),
+        (o3d.io, "write_triangle_mesh"),
+    ):
+        setattr(owner, name, _staging(getattr(owner, name)))
+    export_mesh = tsdf.export_mesh
+    staging = _staging(lambda filename, mesh: export_mesh(mesh, filename))
+    tsdf.export_mesh = staticmethod(lambda mesh, filename: staging(filename, mesh))
+
+
+def _staging(write: Callable[..., Any]) -> Callable[..., Any]:
+    from pymeshlab import PyMeshLabException  # which only the exporter loads
+
+    @exit_on_input_error()
+    def staged_write(filename: str, *arguments: Any, **options: Any) -> Any:
+        if Path(filename).suffix != ".ply":
+            return write(filename, *arguments, **options)
+        with staged(Path(filename)) as path:
+            try:
+                result = write(str(path), *arguments, **options)
+                # Open3D may say nothing when the disk fills up.
+                PlyData.read(str(path), known_list_len={"face": {"vertex_indices": 3}})
+            except (PyMeshLabException, PlyParseError, FileNotFoundError) as error:
+                raise InputError(f"{filename}: not written: it is empty, or the disk is full") from error
+        return result
+
+    return staged_write

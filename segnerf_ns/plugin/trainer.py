@@ -1,6 +1,8 @@
 """nerfstudio's trainer, with a schedule that follows the run's length and checkpoints that can be trusted."""
 
-import re
+import io
+import os
+import shlex
 import sys
 import time
 from dataclasses import dataclass, field
@@ -9,7 +11,7 @@ from typing import Any
 
 import torch
 from nerfstudio.engine.optimizers import Optimizers
-from nerfstudio.engine.trainer import Trainer, TrainerConfig
+from nerfstudio.engine.trainer import Trainer
 from nerfstudio.utils import comms, writer
 from nerfstudio.utils.decorators import check_eval_enabled, check_main_thread
 from nerfstudio.utils.misc import step_check
@@ -20,14 +22,13 @@ from segnerf_ns.atomic import staged
 from segnerf_ns.errors import InputError, exit_on_input_error, reading
 from segnerf_ns.fields.training import TrainingConfig, train_step
 from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, write_packed
-from segnerf_ns.plugin.defaults import keep_private
 from segnerf_ns.plugin.pipeline import SegNeRFPipeline, SegNeRFPipelineConfig
-
-CHECKPOINT = re.compile(r"step-\d+\.ckpt")
+from segnerf_ns.plugin.run_config import RunConfig
+from segnerf_ns.plugin.run_folder import checkpoint_path, latest_checkpoint, saved_steps
 
 
 @dataclass
-class SegNeRFTrainerConfig(TrainerConfig):
+class SegNeRFTrainerConfig(RunConfig):
     _target: type = field(default_factory=lambda: SegNeRFTrainer)
     pipeline: SegNeRFPipelineConfig = field(default_factory=SegNeRFPipelineConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
@@ -35,27 +36,11 @@ class SegNeRFTrainerConfig(TrainerConfig):
     max_minutes: float | None = None
     """End after this much training time, if the iterations have not run out first. The schedule follows."""
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        # `ns-viewer` replaces the saved viewer settings with nerfstudio's defaults.
-        replaced = name == "viewer" and "viewer" in vars(self)
-        super().__setattr__(name, keep_private(value) if replaced else value)
-
-    @exit_on_input_error()
-    def save_config(self) -> None:
-        """Check the data before a run folder is made, and store paths that hold from any working directory."""
-        manager = self.pipeline.datamanager
-        data = manager.data or manager.dataparser.data
+    def check(self, data: Path) -> None:
         self.pipeline.check(data)
-        self.data = manager.data = manager.dataparser.data = data.resolve()
-        self.output_dir = self.output_dir.resolve()
-        if self.max_minutes is not None and self.max_minutes <= 0:
-            raise InputError(f"--max-minutes {self.max_minutes:g}: must be more than 0")
-        if _checkpoints(self.get_checkpoint_dir()) and not (self.load_dir or self.load_checkpoint):
-            raise InputError(f"{self.get_base_dir()}: a run is there; resume it with --load-dir, or change --timestamp")
-        super().save_config()
-
-    def print_to_terminal(self) -> None:
-        """The settings are in config.yml; here they would push any message off the screen."""
+        for name in ("max_minutes", "max_num_iterations"):
+            if (value := getattr(self, name)) is not None and not value > 0:
+                raise InputError(f"--{name.replace('_', '-')} {value:g}: must be more than 0")
 
 
 class SegNeRFTrainer(Trainer):
@@ -83,12 +68,13 @@ class SegNeRFTrainer(Trainer):
     @exit_on_input_error()
     def train(self) -> None:
         # nerfstudio would run the whole count again after resuming.
-        self.config.max_num_iterations = max(0, self.total_steps - self._start_step)
+        self.config.max_num_iterations = max(0, self.total_steps - self._start_step) * (self._share_of_time() < 1)
         try:
             super().train()
         except KeyboardInterrupt:
             if self.training_state != "completed":
-                CONSOLE.print(f"Interrupted. To resume, add: --load-dir {self.checkpoint_dir}", markup=False)
+                advice = f" To resume, add: --timestamp {shlex.quote(self.config.timestamp)}"
+                print("Interrupted." + advice * bool(latest_checkpoint(self.checkpoint_dir)))
                 raise SystemExit(130) from None
 
     def train_iteration(self, step: int) -> tuple[Tensor, dict[str, Tensor], dict[str, Any]]:
@@ -130,18 +116,21 @@ class SegNeRFTrainer(Trainer):
         if not all(weight.isfinite().all() for weight in weights.values()):
             raise self._diverged()
         state = {"step": self.steps_done - 1, "seconds": self.seconds, "pipeline": weights}
-        path = self.checkpoint_dir / f"step-{self.steps_done - 1:09d}.ckpt"
+        content = io.BytesIO()  # writing to a full disk, torch would hide the cause behind an error of its own
+        torch.save(state | {"optimizer": self.optimizer.state_dict()}, content)
+        path = checkpoint_path(self.checkpoint_dir, self.steps_done - 1)
         # Staged outside the checkpoints' folder, where a stray file would break nerfstudio's loader.
         with staged(path, beside=self.checkpoint_dir) as staging, staging.open("wb") as file:
-            torch.save(state | {"optimizer": self.optimizer.state_dict()}, file)
+            file.write(content.getbuffer())
+            file.flush()
+            os.fsync(file.fileno())  # the older checkpoint is about to go, and this one must outlast a power cut
         write_packed(self.base_dir / RUN_MODEL, PackedModel(model.network, model.classes))
         if self.config.save_only_latest_checkpoint:
-            for older in _checkpoints(self.checkpoint_dir):
-                if older != path:
-                    older.unlink()
+            for other in set(saved_steps(self.checkpoint_dir)) - {self.steps_done - 1}:
+                checkpoint_path(self.checkpoint_dir, other).unlink()
 
     def _load_checkpoint(self) -> None:
-        path = self._checkpoint_to_resume()
+        path = self.config.checkpoint_to_resume()
         if path is None:
             self.pipeline.initialise()
             return
@@ -152,22 +141,8 @@ class SegNeRFTrainer(Trainer):
             self._start_step, self.seconds = state["step"] + 1, state["seconds"]
         CONSOLE.print(f"Resuming at step {self._start_step} from {path}", markup=False)
 
-    def _checkpoint_to_resume(self) -> Path | None:
-        folder, step = self.config.load_dir, self.config.load_step
-        if folder is None:
-            return self.config.load_checkpoint
-        if step is not None:
-            return folder / f"step-{step:09d}.ckpt"
-        if found := _checkpoints(folder) or _checkpoints(folder / self.config.relative_model_dir):
-            return found[-1]
-        raise InputError(f"{folder}: it has no checkpoint")
-
     def _diverged(self) -> InputError:
         return InputError(
             f"training diverged by step {self.steps_done}. Any checkpoint in {self.checkpoint_dir} is still good: "
             "resume from it with --load-dir and a lower --training.lr"
         )
-
-
-def _checkpoints(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.glob("*") if CHECKPOINT.fullmatch(path.name))
