@@ -1,0 +1,69 @@
+"""Files that an earlier version wrote must open as they did. Never regenerate those in frozen/: add newer ones."""
+
+import json
+import lzma
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from nerfstudio.utils.eval_utils import eval_setup
+from safetensors.torch import load_file
+
+from segnerf_ns import Camera, InputError, SegNeRF
+from segnerf_ns.data.dataset import Dataset
+
+FROZEN = Path(__file__).with_name("frozen")
+CLASSES = tuple(f"chair/chair_{part}" for part in ("head", "back", "arm", "base", "seat"))
+
+
+@pytest.fixture
+def packed(tmp_path):
+    """A model that has learnt one chair by heart. Its large layers are zero, so that it compresses."""
+    path = tmp_path / "chair.safetensors"
+    path.write_bytes(lzma.decompress((FROZEN / "chair.safetensors.xz").read_bytes()))
+    return path
+
+
+def test_a_data_set():
+    dataset = Dataset.open(FROZEN / "chairs")
+    assert dataset.classes == CLASSES and dataset.splits == {"train": ("00000",), "val": (), "test": ("00001",)}
+    chair = dataset.object("00001")
+    assert chair.size == (32, 32) and np.allclose(chair.intrinsics[2], [33.731426, 33.731426, 16, 16])
+    assert np.allclose(chair.poses[2], [[1, 0, 0, 0], [0, 0, -1, -2.33336], [0, 1, 0, 0], [0, 0, 0, 1]])
+    column = [6, 7, 16], 16  # the background, the back and the seat
+    assert chair.labels(1)[column].tolist() == [0, 2, 5] and chair.instances(1)[column].tolist() == [0, 2, 1]
+    assert np.allclose(chair.depth(1)[column], [0, 2.51, 2.338]) and chair.rgba(1)[16, 16].tolist() == [97, 62, 41, 255]
+    points = chair.points()
+    assert np.allclose(points.xyz[0], [0.126315, 0.447118, 0.679691]) and points.instances[0] == 2
+    assert np.bincount(points.labels).tolist() == [0, 0, 150, 0, 40, 110] and points.classes == CLASSES
+
+
+def test_a_packed_model(packed):
+    model, chair = SegNeRF.load(packed), Dataset.open(FROZEN / "chairs").object("00000")
+    images, cameras = zip(*((chair.rgba(view), Camera.stored(chair, view)) for view in range(3)), strict=True)
+    shape = model.reconstruct(images, cameras, frame="given")
+    assert model.classes == CLASSES and np.mean(shape.segment(chair.points().xyz) == chair.points().labels) > 0.95
+    assert np.allclose(shape.mesh().bounds, [[-0.43, -0.70, -0.77], [0.43, 0.87, 0.72]], atol=0.05)
+
+
+def test_a_run(packed, tmp_path):
+    run = tmp_path / "outputs/chairs/segnerf/run"
+    (run / "nerfstudio_models").mkdir(parents=True)
+    shutil.copy(FROZEN / "config.yml", run)
+    shutil.copytree(FROZEN / "chairs", tmp_path / "chairs")
+    torch.save({"step": 299, "pipeline": load_file(packed)}, run / "nerfstudio_models/step-000000299.ckpt")
+    config, pipeline, _, step = eval_setup(run / "config.yml")
+    assert (step, config.training.lr, config.pipeline.model.network.width) == (299, 0.002, 16)
+    assert pipeline.model.classes == CLASSES and not pipeline.model.shape().mesh(resolution=32).is_empty
+
+
+def test_newer_versions_are_refused_by_name(packed, tmp_path):
+    packed.write_bytes(packed.read_bytes().replace(rb"format_version\": 1", rb"format_version\": 9"))
+    with pytest.raises(InputError, match=r"chair\.safetensors: format version 9 is newer"):
+        SegNeRF.load(packed)
+    index = json.loads((FROZEN / "chairs/dataset.json").read_text())
+    (tmp_path / "dataset.json").write_text(json.dumps(index | {"format_version": 9}))
+    with pytest.raises(InputError, match=r"dataset\.json: format version 9 is newer"):
+        Dataset.open(tmp_path)
