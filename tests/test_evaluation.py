@@ -21,6 +21,7 @@ from segnerf_ns.evaluation.baselines.deeplab import DeepLab, DeepLabConfig
 from segnerf_ns.evaluation.baselines.methods import Segmenter, TrueViews, Voting
 from segnerf_ns.evaluation.classes import label_map, match_classes
 from segnerf_ns.evaluation.levels import coarser_levels, merge_counts
+from segnerf_ns.evaluation.methods import Reconstruction
 from segnerf_ns.evaluation.protocol import Protocol, comparison_picture, score_model
 from segnerf_ns.evaluation.scoring import Measures, TrueView
 from segnerf_ns.evaluation.summary import intervals, summarise
@@ -123,6 +124,36 @@ def test_label_files_read_alike_in_any_format_and_order_of_classes(chairs, perfe
     np.save(perfect / "00000/points.npy", len(chairs.classes) + 1 - first.labels.clip(1))
     write_ply(perfect / "00001/POINTS.PLY", second.xyz, second.labels, chairs.classes)
     assert evaluate(chairs, tmp_path / "report", "--predictions", perfect)["views"]["0"]["miou_3d"] == 100
+
+
+def test_instances_in_a_ply_are_scored_whatever_their_ids(chairs, tmp_path):
+    for name in chairs.splits["test"]:
+        truth = chairs.object(name).points()
+        for method, ids in (("perfect", 1000 - 7 * truth.instances), ("merged", 0 * truth.instances)):
+            (folder := tmp_path / method / name).mkdir(parents=True)
+            write_ply(folder / "points.ply", truth.xyz, truth.labels, chairs.classes, instances=ids)
+    methods = evaluate(chairs, tmp_path / "report", "--predictions", tmp_path / "perfect", tmp_path / "merged")[
+        "methods"
+    ]
+    perfect, merged = (method["views"]["0"] for method in methods.values())
+    assert perfect["ap50"] == merged["miou_3d"] == 100
+    assert perfect["intervals"]["ap50"] == [100, 100]
+    assert perfect["class_ap50"].keys() == perfect["class_iou_3d"].keys()
+    assert merged["ap50"] < 90
+
+
+def test_the_parts_that_are_scored_are_those_that_users_get(chairs):
+    model, stored = SegNeRF.load(), chairs.object("00000")
+    prediction = Reconstruction(model, chairs, resolution=64).predict(stored, [0, 16, 23, 29])
+    parts = prediction.shape.parts(resolution=64).values()
+    found = prediction.instances(np.vstack([part.triangles_center for part in parts]))["ap50"]
+    owners = np.split(found.of_points, np.cumsum([len(part.faces) for part in parts])[:-1])
+    matched = [np.bincount(each).argmax() for each in owners]
+    assert sorted(matched) == list(range(len(found.labels)))
+    assert found.labels[matched].tolist() == [part.metadata["label"] for part in parts]
+
+    coarse = Dataset(chairs.root, classes_of("chair", 1), chairs.splits)
+    assert Reconstruction(model, coarse).predict(stored, [0]).instances(stored.points().xyz) == {}
 
 
 def test_meshes_are_scored_for_each_number_of_sources(chairs, tmp_path):

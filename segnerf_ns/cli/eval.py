@@ -13,7 +13,7 @@ from segnerf_ns.evaluation.lineup import Lineup
 from segnerf_ns.evaluation.protocol import Protocol
 from segnerf_ns.evaluation.report import METRICS, PAGE, TITLES, check_destination, gather, write_report
 
-HEADLINES = ("miou_3d", "miou_2d", "fscore", "psnr")
+HEADLINES = ("miou_3d", "miou_2d", "fscore", "psnr", "ap50", "ap50_components")
 
 
 def main(

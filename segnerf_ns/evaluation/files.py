@@ -16,6 +16,7 @@ from segnerf_ns.data.dataset import Dataset, StoredObject, view_file
 from segnerf_ns.data.ply import read_ply
 from segnerf_ns.errors import InputError, reading
 from segnerf_ns.evaluation.classes import LabelMap, match_classes
+from segnerf_ns.evaluation.instances import Instances
 from segnerf_ns.evaluation.methods import Given, Method, Prediction, View, surface_points
 from segnerf_ns.shapes.files import children, find
 from segnerf_ns.shapes.formats import READERS, read_mesh
@@ -87,6 +88,13 @@ class _Stored(Prediction):
         if (labels == 0).any():
             raise InputError(f"{path}: it has label 0. Classes count from 1, and every point needs one of them")
         return _mapped(labels, self.method.labels, path)
+
+    def instances(self, points: Float[np.ndarray, "n 3"]) -> dict[str, Instances]:
+        path = self.files.get("points")
+        if path is None or path.suffix.lower() != ".ply" or (ids := read_ply(path).instances) is None:
+            return {}
+        pairs, owners, sizes = np.unique([self.segment(points), ids], axis=1, return_inverse=True, return_counts=True)
+        return {"ap50": Instances(owners.ravel(), pairs[0], sizes / len(points))}
 
     def view(self, index: int) -> View:
         colour = labels = None

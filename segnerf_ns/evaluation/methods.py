@@ -3,18 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 import trimesh
 from jaxtyping import Float, Int
+from scipy.spatial import KDTree
 
 from segnerf_ns.data.batch import stored_sources
 from segnerf_ns.data.dataset import Dataset, StoredObject
 from segnerf_ns.evaluation.classes import LabelMap, match_classes
+from segnerf_ns.evaluation.instances import Instances
 from segnerf_ns.fields.paper.config import PaperConfig
 from segnerf_ns.inference.camera import Camera
+from segnerf_ns.inference.mesh_files import vertex_values
 from segnerf_ns.inference.model import SegNeRF
+from segnerf_ns.inference.parts import Parts, connected_parts
 from segnerf_ns.inference.shape import Shape
 
 SURFACE_POINTS = 10_000
@@ -34,6 +39,10 @@ class Prediction:
 
     def segment(self, points: Float[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"] | None:
         return None
+
+    def instances(self, points: Float[np.ndarray, "n 3"]) -> dict[str, Instances]:
+        """Its parts under "ap50", and perhaps the connected components of its labels under "ap50_components"."""
+        return {}
 
     def view(self, index: int) -> View:
         return View()
@@ -99,12 +108,32 @@ class _Reconstructed(Prediction):
     def segment(self, points: Float[np.ndarray, "n 3"]) -> Int[np.ndarray, " n"] | None:
         return None if self.labels is None else self.labels[self.shape.segment(points, other=False)]
 
+    def instances(self, points: Float[np.ndarray, "n 3"]) -> dict[str, Instances]:
+        # A model with finer classes than the data's has finer parts too: legs, where the data has one base.
+        if self.labels is None or np.bincount(self.labels)[1:].max() > 1:
+            return {}
+        mesh, labels = self.mesh, self.labels
+        own = Parts(vertex_values(mesh, "label"), vertex_values(mesh, "instance"), mesh.metadata["confidence"])
+        plain = connected_parts(mesh.edges, self.shape.appearance(mesh.vertices).logits.numpy(force=True))
+        _, nearest = KDTree(mesh.vertices).query(points)
+
+        def on_points(parts: Parts) -> Instances:
+            _, first = np.unique(parts.instances, return_index=True)
+            owners = np.append(parts.instances, 0)[nearest] - 1  # an empty mesh has no nearest vertex
+            return Instances(owners, labels[parts.labels[first]], parts.confidence)
+
+        return {"ap50": on_points(own), "ap50_components": on_points(plain)}
+
     def view(self, index: int) -> View:
         picture = self.shape.render(Camera.stored(self.stored, index), other=False)
         return View(picture.colour, None if self.labels is None else self.labels[picture.labels])
 
     def surface(self) -> Float[np.ndarray, "n 3"]:
-        return surface_points(self.shape.mesh(resolution=self.resolution))
+        return surface_points(self.mesh)
+
+    @cached_property
+    def mesh(self) -> trimesh.Trimesh:
+        return self.shape.mesh(resolution=self.resolution)
 
 
 def surface_points(mesh: trimesh.Trimesh) -> Float[np.ndarray, "n 3"]:

@@ -39,13 +39,12 @@ def present(counts: Confusion) -> np.ndarray:
 
 def mean_iou(counts: Confusion) -> float:
     """Over the classes present in the truth. On counts pooled over a split, this is PartNet's part-category mIoU."""
-    return _mean(class_iou(counts)[present(counts)])
+    return mean_of_known(class_iou(counts)[present(counts)])
 
 
 def shape_iou(counts: Confusion) -> float:
     """Over the classes in one shape's truth or prediction."""
-    scores = class_iou(counts)
-    return _mean(scores[~np.isnan(scores)])
+    return mean_of_known(class_iou(counts))
 
 
 def accuracy(counts: Confusion) -> float:
@@ -54,7 +53,7 @@ def accuracy(counts: Confusion) -> float:
 
 def mean_accuracy(counts: Confusion) -> float:
     seen = present(counts)
-    return _mean(100 * np.diagonal(counts)[1:][seen] / counts[1:].sum(1)[seen])
+    return mean_of_known(100 * np.diagonal(counts)[1:][seen] / counts[1:].sum(1)[seen])
 
 
 def psnr(truth: np.ndarray, predicted: np.ndarray) -> float:
@@ -72,5 +71,6 @@ def surface_scores(truth: Float[np.ndarray, "n 3"], predicted: Float[np.ndarray,
     return SurfaceScores(fscore, precision, recall, float(25 * (to_truth.mean() + to_prediction.mean())))
 
 
-def _mean(values: np.ndarray) -> float:
-    return float(values.mean()) if len(values) else float("nan")
+def mean_of_known(values: np.ndarray) -> float:
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else float("nan")

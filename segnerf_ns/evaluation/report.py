@@ -29,6 +29,8 @@ TITLES = {
     "accuracy_3d": "Accuracy",
     "mean_accuracy_3d": "Mean accuracy",
     "miou_2d": "2D mIoU",
+    "ap50": "Part AP50",
+    "ap50_components": "Components' AP50",
     "psnr": "PSNR",
     "ssim": "SSIM",
     "fscore": "F-score",

@@ -1,6 +1,6 @@
 """From one prediction to its measures."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from segnerf_ns.data.dataset import StoredObject
 from segnerf_ns.data.ply import LabelledPoints
 from segnerf_ns.errors import InputError
 from segnerf_ns.evaluation import metrics
+from segnerf_ns.evaluation.instances import Detections, match
 from segnerf_ns.evaluation.methods import Prediction
 from segnerf_ns.evaluation.metrics import Confusion
 
@@ -54,15 +55,20 @@ class Measures(NamedTuple):
     points: Confusion | None
     pixels: Confusion | None
     values: dict[str, float]
+    parts: Mapping[str, Detections] = {}
+    """By the key of the score that they make."""
 
 
 def measure(prediction: Prediction, truth: Truth) -> Measures:
     """True label 0, "other", is left out of all counts."""
-    points = None
+    points, parts = None, {}
     values: dict[str, float] = {}
     if truth.points is not None:
         if (true := truth.points.labels) is not None and (labels := prediction.segment(truth.points.xyz)) is not None:
             points = metrics.confusion(true[true > 0], labels[true > 0], truth.class_count)
+        if true is not None and (ids := truth.points.instances) is not None:
+            found = prediction.instances(truth.points.xyz)
+            parts = {key: match(each, true, ids, truth.class_count) for key, each in found.items()}
         if (surface := prediction.surface()) is not None:
             values |= metrics.surface_scores(truth.points.xyz, surface)._asdict()
 
@@ -77,4 +83,4 @@ def measure(prediction: Prediction, truth: Truth) -> Measures:
             likeness.append((metrics.psnr(view.colour, colour), 100 * ssim))
     if likeness:
         values |= dict(zip(("psnr", "ssim"), np.mean(likeness, axis=0).tolist(), strict=True))
-    return Measures(truth.stored.name, points, np.sum(pixels, axis=0) if pixels else None, values)
+    return Measures(truth.stored.name, points, np.sum(pixels, axis=0) if pixels else None, values, parts)

@@ -9,11 +9,13 @@ from jaxtyping import Float
 
 from segnerf_ns.evaluation import metrics
 from segnerf_ns.evaluation.classes import LabelMap, label_map
+from segnerf_ns.evaluation.instances import class_ap
 from segnerf_ns.evaluation.levels import coarser_levels, merge_counts
 from segnerf_ns.evaluation.metrics import Confusion
 from segnerf_ns.evaluation.scoring import Measures
 
 OF_LABELS = ("miou_3d", "shape_miou_3d", "accuracy_3d", "mean_accuracy_3d", "miou_2d")
+OF_PARTS = ("ap50", "ap50_components")
 AVERAGED = ("shape_miou_3d", "psnr", "ssim", *metrics.SurfaceScores._fields)
 """The scores that are means over objects. The others come from counts, pooled over objects."""
 RESAMPLES, AT_ONCE = 1000, 50
@@ -30,10 +32,12 @@ def describe(objects: Sequence[Measures], classes: Sequence[str]) -> dict[str, A
     for level, coarser in coarser_levels(classes).items():
         scores = summarise([_merged(each, label_map(classes, coarser)) for each in objects])
         levels[str(level)] = {key: scores[key] for key in OF_LABELS}
+    precisions = _class_ap(objects, "ap50", np.ones((1, len(objects))))[0]
     return summarise(objects) | {
         "classes_present": int(metrics.present(points).sum()),
         "class_iou_3d": _by_class(points, classes),
         "class_iou_2d": _by_class(pixels, classes),
+        "class_ap50": {name: _number(ap) for name, ap in zip(classes, precisions, strict=False) if not math.isnan(ap)},
         "levels": levels,
     }
 
@@ -66,13 +70,24 @@ def _weighted(objects: Sequence[Measures], weights: Float[np.ndarray, "draws obj
     for some in np.split(weights, range(AT_ONCE, len(weights), AT_ONCE)):
         with np.errstate(invalid="ignore"):
             means = some @ np.nan_to_num(values) / (some @ ~np.isnan(values))
-        for in_3d, in_2d, mean in zip(np.tensordot(some, points, 1), np.tensordot(some, pixels, 1), means, strict=True):
+        precisions = {key: _class_ap(objects, key, some) for key in OF_PARTS}
+        for draw, (in_3d, in_2d) in enumerate(
+            zip(np.tensordot(some, points, 1), np.tensordot(some, pixels, 1), strict=True)
+        ):
             yield {
                 "miou_3d": metrics.mean_iou(in_3d),
                 "accuracy_3d": metrics.accuracy(in_3d),
                 "mean_accuracy_3d": metrics.mean_accuracy(in_3d),
                 "miou_2d": metrics.mean_iou(in_2d),
-            } | dict(zip(AVERAGED, mean, strict=True))
+                **{key: metrics.mean_of_known(by_class[draw]) for key, by_class in precisions.items()},
+            } | dict(zip(AVERAGED, means[draw], strict=True))
+
+
+def _class_ap(
+    objects: Sequence[Measures], key: str, weights: Float[np.ndarray, "draws objects"]
+) -> Float[np.ndarray, "draws classes"]:
+    scored = [index for index, each in enumerate(objects) if key in each.parts]
+    return class_ap([objects[index].parts[key] for index in scored], weights[:, scored]) if scored else weights[:, :0]
 
 
 def _stack(counts: Sequence[Confusion | None]) -> Float[np.ndarray, "objects labels labels"]:
@@ -84,7 +99,7 @@ def _merged(measures: Measures, labels: LabelMap) -> Measures:
     points, pixels = (
         None if each is None else merge_counts(each, labels) for each in (measures.points, measures.pixels)
     )
-    return measures._replace(points=points, pixels=pixels)
+    return measures._replace(points=points, pixels=pixels, parts={})
 
 
 def _by_class(counts: Confusion, classes: Sequence[str]) -> Scores:
