@@ -1,10 +1,18 @@
 """`segnerf synth`, through the real command."""
 
 import json
+from itertools import combinations, pairwise
 
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial import KDTree
 
 from segnerf_ns.cli.main import main
+from segnerf_ns.data.scenes import open_scene
+from segnerf_ns.geometry.viewpoints import pixel_directions, to_pixels
+from segnerf_ns.shapes.generator.room import CEILING, random_room
 
 
 def synth(out, *options, category="chair"):
@@ -52,3 +60,48 @@ def test_bad_options_are_named_and_write_nothing(tmp_path, options):
     with pytest.raises(SystemExit, match=options[0]):
         synth(tmp_path / "out", *options)
     assert not (tmp_path / "out").exists()
+
+
+def synth_scene(out, *options):
+    main(["synth", "scene", "--out", str(out), "--views", "12", "--size", "64", *options])
+    return open_scene(out)
+
+
+def test_the_views_of_a_room_agree(tmp_path):
+    scene = synth_scene(tmp_path)
+    assert {"floor", "wall", "chair", "table", "cabinet"} <= set(scene.classes)
+    assert {scene.classes[label - 1] for label in scene.stuff} <= {"floor", "wall", "ceiling"}
+    views = scene.read_all(range(12), 64)
+    sightings = np.bincount(np.concatenate([np.unique(view.instances) for view in views]))
+    assert len(sightings) == 1 + 6 and sightings.min() >= 6
+    for view, other in pairwise(views):
+        assert view.labels.shape == (48, 64) and view.labels.all()
+        local = pixel_directions(view.intrinsics, (48, 64)) * view.depth[..., None]
+        points = local.reshape(-1, 3) @ view.pose[:3, :3].T + view.pose[:3, 3]
+        assert np.abs(points[view.labels.ravel() == 1, 2]).max() < 0.002  # the floor
+        pixels, depth = to_pixels(points, other.pose, other.intrinsics)
+        columns, rows = np.clip(pixels, 0, (63, 47)).astype(int).T
+        seen = ((pixels >= 0) & (pixels < (64, 48))).all(1) & (np.abs(other.depth[rows, columns] - depth) < 0.05)
+        assert seen.mean() > 0.15
+        assert (other.instances[rows, columns] == view.instances.ravel())[seen].mean() > 0.98
+
+
+@given(st.integers(0, 2**32), st.integers(1, 9))
+def test_furniture_stands_apart_and_cameras_are_clear_of_everything(seed, count):
+    room = random_room(np.random.default_rng(seed), count)
+    pieces = [np.vstack([piece.vertices for piece in part.pieces]) for part in room.parts[:count]]
+    eyes = room.walk(20)[:, :3, 3]
+    assert max(piece[:, 2].max() for piece in pieces) < eyes[:, 2].min() and eyes[:, 2].max() < CEILING
+    assert np.abs(np.vstack([eyes, *pieces])[:, :2]).max() < room.reach
+    for one, other in combinations(pieces, 2):
+        assert KDTree(one[:, :2]).query(other[::20, :2])[0].min() > 0.19
+
+
+def test_a_room_is_never_written_over_other_files(tmp_path):
+    written = synth_scene(tmp_path).frames[0].image.stat().st_mtime_ns
+    with pytest.raises(SystemExit, match="another room"):
+        synth_scene(tmp_path, "--seed", "1")
+    assert synth_scene(tmp_path).frames[0].image.stat().st_mtime_ns == written
+    with pytest.raises(SystemExit, match="--count 0"):
+        synth_scene(tmp_path / "none", "--count", "0")
+    assert not (tmp_path / "none").exists()

@@ -1,16 +1,17 @@
 """`segnerf synth`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import tyro
 
 from segnerf_ns.data.jobs import LIMITS, Rendering, ShapeJob
+from segnerf_ns.data.scenes.synthetic import PREVIEW, RoomPlan, write_room
 from segnerf_ns.data.workers import Workers
-from segnerf_ns.data.writer import write_dataset
+from segnerf_ns.data.writer import console, write_dataset
 from segnerf_ns.errors import InputError
 from segnerf_ns.geometry.viewpoints import DEFAULT_FOV
 from segnerf_ns.shapes import generator
@@ -20,7 +21,7 @@ MOST_SHAPES = 1_000_000
 TRAIN_VIEWS = 24
 SPLIT_CYCLE = ("train", "test", "val", *["train"] * 7)  # three shapes are enough to fill every split
 # Each shape's stamp covers these, so that a folder never mixes the output of two versions of the rules.
-RULES = tuple(sorted(Path(generator.__file__).parent.rglob("*.py")))
+RULES = tuple(sorted(path for path in Path(generator.__file__).parent.rglob("*.py") if path.stem != "room"))
 
 
 @dataclass(frozen=True)
@@ -45,37 +46,67 @@ class VariedRendering(Rendering):
         return (self.train_views or min(self.views, TRAIN_VIEWS)) if split == "train" else self.views
 
 
-def main(
-    category: tyro.conf.Positional[Category],
-    out: Path,
-    count: int = 500,
-    level: Literal[1, 2, 3] = 3,
-    split: Literal["train", "val", "test"] | None = None,
-    rendering: tyro.conf.OmitArgPrefixes[VariedRendering] = VariedRendering(),
-    workers: tyro.conf.OmitArgPrefixes[Workers] = Workers(),  # noqa: B008
-) -> None:
-    """Generate furniture with PartNet's part labels, and render it into a data set.
+@dataclass(frozen=True)
+class Furniture:
+    """Generate furniture with PartNet's part labels, and render it into a data set."""
 
-    Args:
-        category: What to generate.
-        out: The folder to write. The same command resumes an unfinished one, and a higher --count adds to it.
-        count: How many shapes.
-        level: PartNet's level of detail, from 1 (back, seat, base) to 3 (every kind of bar).
-        split: Put every shape in this split. The default is 80% train, 10% val and 10% test.
-    """
-    rendering.check()
-    if not 1 <= count <= MOST_SHAPES:
-        raise InputError(f"--count {count}: must be from 1 to {MOST_SHAPES:,}")
-    lenses = np.random.default_rng([rendering.seed, MOST_SHAPES]).uniform(*rendering.fov_range, count)
-    jobs = [
-        ShapeJob(
-            f"{index:05d}",
-            split or SPLIT_CYCLE[index % len(SPLIT_CYCLE)],
-            partial(generate, category, rendering.seed, index, level),
-            fov=float(fov),
-            files=RULES,
-        )
-        for index, fov in enumerate(lenses)
-    ]
-    source = {"generator": category, "level": level}
-    write_dataset(out, jobs, classes_of(category, level), rendering, source=source, workers=workers)
+    category: tyro.conf.Suppress[Category]
+    out: Path
+    """The folder to write. The same command resumes an unfinished one, and a higher --count adds to it."""
+    count: int = 500
+    """How many shapes."""
+    level: Literal[1, 2, 3] = 3
+    """PartNet's level of detail, from 1 (back, seat, base) to 3 (every kind of bar)."""
+    split: Literal["train", "val", "test"] | None = None
+    """Put every shape in this split. The default is 80% train, 10% val and 10% test."""
+    rendering: VariedRendering = field(default_factory=VariedRendering)
+    workers: Workers = field(default_factory=Workers)
+
+    def write(self) -> None:
+        category, rendering, level = self.category, self.rendering, self.level
+        rendering.check()
+        if not 1 <= self.count <= MOST_SHAPES:
+            raise InputError(f"--count {self.count}: must be from 1 to {MOST_SHAPES:,}")
+        lenses = np.random.default_rng([rendering.seed, MOST_SHAPES]).uniform(*rendering.fov_range, self.count)
+        jobs = [
+            ShapeJob(
+                f"{index:05d}",
+                self.split or SPLIT_CYCLE[index % len(SPLIT_CYCLE)],
+                partial(generate, category, rendering.seed, index, level),
+                fov=float(fov),
+                files=RULES,
+            )
+            for index, fov in enumerate(lenses)
+        ]
+        source = {"generator": category, "level": level}
+        write_dataset(self.out, jobs, classes_of(category, level), rendering, source=source, workers=self.workers)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Generate a labelled room of furniture, and render it into a scene for `ns-train pcff`."""
+
+    out: Path
+    """The folder to write."""
+    plan: RoomPlan = field(default_factory=RoomPlan)
+
+    def write(self) -> None:
+        write_room(self.out, self.plan)
+        console.print(f"{self.out} holds {self.plan.views} views of the room. Look at {self.out / PREVIEW}")
+
+
+def _subcommand(category: Category) -> Any:
+    return tyro.conf.subcommand(category, default=Furniture(category, tyro.MISSING))
+
+
+Subject = (
+    Annotated[Furniture, _subcommand("chair")]
+    | Annotated[Furniture, _subcommand("table")]
+    | Annotated[Furniture, _subcommand("cabinet")]
+    | Scene
+)
+
+
+def main(subject: tyro.conf.OmitArgPrefixes[tyro.conf.OmitSubcommandPrefixes[Subject]]) -> None:
+    """Generate labelled furniture, or a room of it."""
+    subject.write()

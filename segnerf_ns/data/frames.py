@@ -158,7 +158,7 @@ def read_mask(path: Path) -> Bool[np.ndarray, "height width"]:
 
 def nearest(image: np.ndarray, lookup: Float[np.ndarray, "height width 2"]) -> np.ndarray:
     """The value at each place, and 0 outside the image."""
-    values = image.astype(np.float32 if image.dtype.kind == "f" else np.int32, copy=False)
+    values: np.ndarray = image.astype(np.float32 if image.dtype.kind == "f" else np.int32, copy=False)
     return cv2.remap(values, lookup, NO_MAP, cv2.INTER_NEAREST)
 
 

@@ -13,7 +13,7 @@ from segnerf_ns.data.scenes.contents import Contents, Legend
 from segnerf_ns.errors import InputError, reading
 from segnerf_ns.shapes.files import read_json
 
-FOLDER, INDEX, PREVIEW = "inferred", "labels.json", "preview.jpg"
+FOLDER, INDEX, PREVIEW = "inferred", "labels.json", "preview.png"
 LAYERS = ("semantics", "instances")
 FORMAT_VERSION = 1
 

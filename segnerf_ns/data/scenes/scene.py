@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from math import prod
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
@@ -16,7 +17,8 @@ from segnerf_ns.errors import InputError
 MOST_PIXELS_AT_ONCE = 500_000_000  # at 16 bytes each
 THREADS = 4  # each holds a whole decoded image
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class SceneView(NamedTuple):
@@ -67,7 +69,7 @@ class Scene:
 
     def read_all(self, indices: Iterable[int], longest_side: int) -> list[SceneView]:
         indices = list(indices)
-        pixels = sum(int(np.prod(Shrunk.of(self.frames[index], longest_side).size)) for index in indices)
+        pixels = sum(prod(Shrunk.of(self.frames[index], longest_side).size) for index in indices)
         if pixels > MOST_PIXELS_AT_ONCE:
             raise InputError(
                 f"{self.root}: its {len(indices):,} frames have {pixels:,} pixels at a side of {longest_side}; "

@@ -47,7 +47,7 @@ class Shrunk:
         frame, (height, width) = self.frame, self.size
         distorted = frame.distortion.any()
         # Undistorting blurs, so it is done at twice the final size or more.
-        pixels, scale = decode(frame.image, gcd(self.factor, 8 if not distorted else gcd(8, self.factor // 2)))
+        pixels, scale = decode(frame.image, gcd(8, self.factor, max(self.factor // 2, 1) if distorted else 0))
         fine = self.factor // scale
         if distorted:
             lookup = self._lookup(frame.intrinsics / scale, fine)
