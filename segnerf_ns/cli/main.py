@@ -10,7 +10,8 @@ from segnerf_ns.errors import exit_on_input_error
 COMMANDS = {
     "predict": "Make a mesh in named parts from photos of one object",
     "prepare": "Render PartNet, your labelled meshes or your posed images into a data set",
-    "synth": "Generate labelled chairs, tables or cabinets, and render them into a data set",
+    "synth": "Generate labelled chairs, tables or cabinets as a data set, or a room of them as a scene",
+    "label": "Infer classes and instances for the images of a scene",
     "eval": "Score models, baselines or predictions in files, and write a report",
     "deeplab": "Train DeepLabv3, for the paper's baselines",
     "tables": "Print the paper's tables, with your figures beside the published ones",

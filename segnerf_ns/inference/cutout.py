@@ -2,18 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-import torch
 from jaxtyping import Bool, Float, UInt8
 from PIL import Image
 from scipy import ndimage
 
 from segnerf_ns.errors import InputError
+from segnerf_ns.inference import sam
 
-REPOSITORY = "facebook/sam2.1-hiera-tiny"
-SIDE = 1024  # all that SAM reads
 CENTRAL_POINTS = [(x, y) for x in (0.35, 0.5, 0.65) for y in (0.3, 0.5, 0.7)]
 CENTRAL_BOXES = [(inset, inset, 1 - inset, 1 - inset) for inset in (0.01, 0.1, 0.2)]
 BOX_MARGIN = 0.008
@@ -32,11 +29,12 @@ def cut_out(
     if at and not (0 <= at[0] < width and 0 <= at[1] < height):
         raise InputError(f"{name}: the point {at[0]:g} {at[1]:g} is outside its {width} x {height} pixels")
     image = Image.fromarray(photo[..., :3])
-    small = image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
+    small = image.resize((sam.SIDE, sam.SIDE), Image.Resampling.BILINEAR)
     if np.array(small).std((0, 1)).max() < FLAT:
         raise InputError(f"{name}: there is no object in it")
 
-    ask = functools.partial(_ask, _embed(small))
+    model = sam.load("try again online, or give --mask")
+    ask = functools.partial(sam.ask, model, sam.embed(model, small))
     if at:
         x, y = at[0] / width, at[1] / height
         logits, scores = ask(points=[(x, y)])
@@ -45,7 +43,7 @@ def cut_out(
     merits = [score * _merit(mask > 0) for mask, score in zip(logits, scores, strict=True)]
     if max(merits) < (0.01 if at else LEAST_MERIT):
         raise InputError(f"{name}: found no object in it; point at one with --at X Y, or give --mask")
-    logits = _complete(ask, _without_specks(logits[np.argmax(merits)]) > 0)
+    logits = _complete(ask, sam.without_specks(logits[np.argmax(merits)]) > 0)
     full_size = np.array(Image.fromarray(logits).resize(image.size, Image.Resampling.BICUBIC))
     return np.dstack([photo[..., :3], np.uint8(255) * (full_size > 0)])
 
@@ -55,7 +53,7 @@ def _complete(ask: Callable, first: Mask) -> Float[np.ndarray, "height width"]:
     box = np.array(Image.fromarray(first).getbbox()) / len(first) + BOX_MARGIN * np.array([-1, -1, 1, 1])
     everything = ask(boxes=[box.tolist()])[0].max(0)
     (logits,), _ = ask(boxes=[box.tolist()], draft=everything)
-    return _without_specks(ndimage.gaussian_filter(logits, 0.7) + LENIENCE)
+    return sam.without_specks(ndimage.gaussian_filter(logits, 0.7) + LENIENCE)
 
 
 def _merit(mask: Mask) -> float:
@@ -63,49 +61,3 @@ def _merit(mask: Mask) -> float:
     edge = np.concatenate([mask[1], mask[-2], mask[:, 1], mask[:, -2]]).mean()
     extent = mask.any(0).mean() * mask.any(1).mean()
     return float((mask.mean() * extent) ** 0.25 * max(0.0, 1 - 6 * edge))
-
-
-def _without_specks(logits: Float[np.ndarray, "height width"]) -> Float[np.ndarray, "height width"]:
-    islands, _ = ndimage.label(logits > 0, np.ones((3, 3)))
-    areas = np.bincount(islands.ravel())
-    return np.where((islands > 0) & (areas[islands] < 0.005 * areas[1:].sum()), -logits, logits)
-
-
-@functools.cache
-def _model() -> Any:
-    import transformers  # takes seconds, and a photo with a mask never needs it
-
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    try:
-        return transformers.Sam2Model.from_pretrained(REPOSITORY).eval()
-    except OSError as error:
-        raise InputError(
-            f"cannot download {REPOSITORY} from huggingface.co; try again online, or give --mask"
-        ) from error
-
-
-@torch.no_grad()
-def _embed(image: Image.Image) -> list[torch.Tensor]:
-    pixels = (torch.tensor(np.array(image)) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor(
-        [0.229, 0.224, 0.225]
-    )
-    return _model().get_image_embeddings(pixels.movedim(-1, 0)[None])
-
-
-@torch.no_grad()
-def _ask(
-    embeddings: list[torch.Tensor], *, points: Any = None, boxes: Any = None, draft: Any = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Three masks for each prompt, or one from a draft, as logits; and their scores. Prompts run from 0 to 1."""
-    if points:
-        prompts = {
-            "input_points": SIDE * torch.tensor(points)[None, :, None],
-            "input_labels": torch.ones(1, len(points), 1).int(),
-        }
-    else:
-        prompts = {"input_boxes": SIDE * torch.tensor(boxes)[None]}
-    if draft is not None:
-        prompts["input_masks"] = torch.tensor(draft)[None, None]
-    found = _model()(image_embeddings=embeddings, multimask_output=draft is None, **prompts)
-    return found.pred_masks.flatten(0, 2).numpy(), found.iou_scores.flatten().numpy()

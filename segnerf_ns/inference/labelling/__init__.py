@@ -1,0 +1,1 @@
+"""Panoptic labels for a scene, from pretrained 2D networks."""

@@ -1,0 +1,54 @@
+"""SAM 2.1, which outlines whatever a point or a box picks out."""
+
+import functools
+from typing import Any
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from PIL import Image
+from scipy import ndimage
+
+from segnerf_ns.inference.pretrained import loading
+
+REPOSITORY = "facebook/sam2.1-hiera-tiny"
+SIDE = 1024  # all that SAM reads
+MEAN, SPREAD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+@functools.cache
+def load(advice: str, device: str = "cpu") -> Any:
+    with loading(REPOSITORY, advice) as transformers:
+        return transformers.Sam2Model.from_pretrained(REPOSITORY).to(device).eval()
+
+
+@torch.no_grad()
+def embed(model: Any, image: Image.Image) -> list[torch.Tensor]:
+    pixels = torch.tensor(np.array(image.resize((SIDE, SIDE), Image.Resampling.BILINEAR))) / 255
+    pixels = (pixels - torch.tensor(MEAN)) / torch.tensor(SPREAD)
+    return [layer.float() for layer in model.get_image_embeddings(pixels.movedim(-1, 0)[None].to(model.device))]
+
+
+@torch.no_grad()
+def ask(
+    model: Any, embeddings: list[torch.Tensor], *, points: Any = None, boxes: Any = None, draft: Any = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Three masks for each prompt, or one from a draft, as logits; and their scores. Prompts run from 0 to 1."""
+    if points:
+        prompts = {
+            "input_points": SIDE * torch.tensor(points)[None, :, None],
+            "input_labels": torch.ones(1, len(points), 1).int(),
+        }
+    else:
+        prompts = {"input_boxes": SIDE * torch.tensor(boxes)[None]}
+    if draft is not None:
+        prompts["input_masks"] = torch.tensor(draft)[None, None]
+    prompts = {name: prompt.to(model.device) for name, prompt in prompts.items()}
+    found = model(image_embeddings=embeddings, multimask_output=draft is None, **prompts)
+    return found.pred_masks.flatten(0, 2).cpu().numpy(), found.iou_scores.flatten().cpu().numpy()
+
+
+def without_specks(logits: Float[np.ndarray, "height width"]) -> Float[np.ndarray, "height width"]:
+    islands, _ = ndimage.label(logits > 0, np.ones((3, 3)))
+    areas = np.bincount(islands.ravel())
+    return np.where((islands > 0) & (areas[islands] < 0.005 * areas[1:].sum()), -logits, logits)
