@@ -133,6 +133,10 @@ def test_a_glb_keeps_its_texture_upright(tmp_path):
         ("a.obj", "v 0 0 nan\nf 1 1 1", r"a\.obj: .*not a finite"),
         ("a.obj", "v 0 0 0\nv 1 1 1\n" + "f 1 1 2\n" * 72, r"a\.obj: .*no area"),
         ("classes.txt", "leg\nLeg", r"classes\.txt: .*twice"),
+        ("classes.txt", "Class\nback\nseat\nleg", r"classes\.txt: 'Class' looks like a heading"),
+        ("classes.txt", "1,back,255,0,0\n2,seat,0,255,0\n3,leg,0,0,255", r"classes\.txt: .*more columns"),
+        ("classes.txt", "1 back\nseat\n3 leg", r"classes\.txt: 'seat' lacks a number"),
+        ("classes.txt", '[\n"back",\n"seat",\n"leg"\n]', r"classes\.txt: '\[' is not a name"),
         ("classes.txt", "\n", r"classes\.txt: names 0 classes"),
         ("classes.txt", "back,seat,leg", r"classes\.txt: .*one on each line"),
     ],
@@ -160,6 +164,36 @@ def test_a_mesh_over_the_limit_is_refused(tmp_path, monkeypatch):
         read_mesh(write_chairs(tmp_path) / "a.obj")
 
 
+@pytest.mark.parametrize(
+    ("read", "name", "content"),
+    [
+        (read_mesh, "a.obj", (b"\nf 1", 5_000_001)),
+        (read_mesh, "a.off", (b"OFF 3 5000001 0", 1)),
+        (read_mesh, "a.ply", (b"ply\nformat ascii 1.0\nelement face 5000001\n", 1)),
+        (read_seg, "a.seg", (b"1\n", 5_000_001)),
+        (read_classes, "classes.txt", (b"leg\n", 300_000)),
+    ],
+)
+def test_the_real_limits_are_checked_before_parsing(tmp_path, read, name, content):
+    (tmp_path / name).write_bytes(content[0] * content[1])
+    with pytest.raises(InputError, match=f"{name}: .*over the limit"):
+        read(tmp_path / name)
+
+
+def test_a_ply_may_mix_triangles_and_quads(tmp_path):
+    properties = "".join(f"property float {axis}\n" for axis in "xyz")
+    header = f"element vertex 4\n{properties}element face 2\nproperty list uchar uchar vertex_indices\nend_header\n"
+    body = np.eye(4, 3, dtype="<f4").tobytes() + bytes([3, 0, 1, 2, 4, 0, 1, 2, 3])
+    (tmp_path / "a.ply").write_bytes(f"ply\nformat binary_little_endian 1.0\n{header}".encode() + body)
+    assert read_mesh(tmp_path / "a.ply").polygons.tolist() == [0, 1, 1]
+
+
+def test_accents_match_however_they_are_encoded(tmp_path):
+    write(tmp_path / "in/classes.txt", "si\u00e8ge")
+    write(tmp_path / "in/a.obj", "g Sie\u0300ge\n" + obj_text(chair()[0][1]))
+    assert set(prepare(tmp_path / "in", tmp_path / "out").object("a").points().labels) == {1}
+
+
 @quick
 @given(st.lists(st.integers(-1, 99), min_size=1), st.sampled_from(["\n", "\r\n", "\r", "\n\n", " ", ",", ";\n"]))
 def test_seg_files_read_the_same_however_they_are_saved(tmp_path_factory, labels, separator):
@@ -168,7 +202,14 @@ def test_seg_files_read_the_same_however_they_are_saved(tmp_path_factory, labels
 
 
 @pytest.mark.parametrize(
-    "text", ["# parts\nback\nseat\nleg", "2,seat\n1,back\n3,leg", "0 other\n1 back\n2 seat\n3 leg"]
+    "text",
+    [
+        "# parts\nback\nseat\nleg",
+        "2,seat\n1,back\n3,leg",
+        "0 other\n1 back\n2 seat\n3 leg",
+        'id,name\n"1","back"\n"2","seat"\n"3","leg"',
+        "1.0;back\n2.0;seat\n3.0;leg",
+    ],
 )
 def test_class_lists_may_have_numbers_and_comments(tmp_path, text):
     assert read_classes(write(tmp_path / "classes.txt", text)) == CLASSES

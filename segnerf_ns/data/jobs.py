@@ -15,6 +15,7 @@ from segnerf_ns.data.images import DEPTH_UNITS, write_png
 from segnerf_ns.data.ply import write_ply
 from segnerf_ns.errors import InputError, reading
 from segnerf_ns.geometry.viewpoints import DEFAULT_FOV, framing_distance, look_at_origin, pinhole, scattered, spiral
+from segnerf_ns.shapes.formats import LARGEST_FILE_MB
 from segnerf_ns.shapes.lighting import random_lights
 from segnerf_ns.shapes.part import Part
 from segnerf_ns.shapes.rasterizers import Backend
@@ -115,7 +116,8 @@ def digest(value: Any, files: Iterable[Path] = ()) -> str:
     """A hash that is the same on every machine and in every run."""
     state = hashlib.blake2b(json.dumps(value).encode(), digest_size=8)
     for path in files:
-        state.update(path.read_bytes() if path.is_file() else b"")
+        if path.is_file():  # one over the limit will be refused, and is not read
+            state.update(b"too large" if path.stat().st_size > LARGEST_FILE_MB * 1e6 else path.read_bytes())
     return state.hexdigest()
 
 

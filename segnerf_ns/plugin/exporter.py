@@ -10,8 +10,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 import trimesh
-from plyfile import PlyData, PlyParseError
+from plyfile import PlyParseError
 
 from segnerf_ns.atomic import staged
 from segnerf_ns.errors import InputError, exit_on_input_error
@@ -19,13 +20,14 @@ from segnerf_ns.inference.mesh_files import write_mesh
 from segnerf_ns.inference.shape import MAX_RESOLUTION
 from segnerf_ns.plugin.callers import running_exporter
 from segnerf_ns.plugin.defaults import was_given
-from segnerf_ns.plugin.model import SegNeRFModel
+from segnerf_ns.plugin.shape_model import ShapeModel
+from segnerf_ns.shapes.formats.polygon import open_ply
 
 SEAMS = ("generate_mesh_with_multires_marching_cubes", "texture_utils", "generate_point_cloud")
 ACCEPTED_RESOLUTION = 512  # nerfstudio asserts a multiple of this, which only its own mesher needs
 
 
-def adapt(model: SegNeRFModel) -> None:
+def adapt(model: ShapeModel) -> None:
     command = running_exporter()
     if command is None:
         return
@@ -40,7 +42,7 @@ def adapt(model: SegNeRFModel) -> None:
     def surface(resolution: int) -> trimesh.Trimesh:
         mesh = model.shape().mesh(resolution=resolution)
         if mesh.is_empty:
-            raise InputError("the model sees nothing solid in this object; train it for longer")
+            raise InputError("the model sees nothing solid here; train it for longer")
         return mesh
 
     def marching_cubes(**_: Any) -> SimpleNamespace:
@@ -55,6 +57,7 @@ def adapt(model: SegNeRFModel) -> None:
     @exit_on_input_error()
     def label_in_place_of_texture(mesh: Any, pipeline: Any, output_dir: Path, **_: Any) -> None:
         labelled = model.shape().label_mesh(mesh.vertices.numpy(force=True), mesh.faces.numpy(force=True))
+        labelled.apply_transform(np.linalg.inv(model.to_nerfstudio))
         for path in (output_dir / "mesh.ply", output_dir / "mesh.glb"):
             write_mesh(path, labelled)
             print(f"Wrote {path}")
@@ -90,7 +93,7 @@ def _staging(write: Callable[..., Any]) -> Callable[..., Any]:
             try:
                 result = write(str(path), *arguments, **options)
                 # Open3D may say nothing when the disk fills up.
-                PlyData.read(str(path), known_list_len={"face": {"vertex_indices": 3}})
+                open_ply(path)
             except (PyMeshLabException, PlyParseError, FileNotFoundError) as error:
                 raise InputError(f"{filename}: not written: it is empty, or the disk is full") from error
         return result

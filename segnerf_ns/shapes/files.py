@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from segnerf_ns.errors import reading
+from segnerf_ns.errors import InputError, reading
+
+
+def check_size(path: Path, megabytes: int) -> None:
+    if path.stat().st_size > megabytes * 1e6:
+        raise InputError(f"{path}: is over the limit of {megabytes:,} MB")
 
 
 def read_lines(path: Path) -> list[str]:

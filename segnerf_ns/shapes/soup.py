@@ -8,6 +8,13 @@ from jaxtyping import Bool, Float, Int
 from segnerf_ns.shapes.materials import Material
 from segnerf_ns.shapes.part import Piece
 
+MOST_FACES = 5_000_000
+
+
+def check_faces(count: int) -> None:
+    if count > MOST_FACES:
+        raise ValueError(f"it is over the limit of {MOST_FACES:,} triangles; simplify it")
+
 
 @dataclass(frozen=True)
 class Soup:

@@ -1,16 +1,19 @@
 """Readers of mesh files. Each keeps the file's order of faces, by which .seg files give labels."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
-from segnerf_ns.errors import InputError, reading
+from segnerf_ns.errors import reading
+from segnerf_ns.shapes.files import check_size
 from segnerf_ns.shapes.formats.gltf import read_gltf
 from segnerf_ns.shapes.formats.off import read_off
 from segnerf_ns.shapes.formats.polygon import read_ply_mesh
 from segnerf_ns.shapes.formats.wavefront import read_obj
-from segnerf_ns.shapes.soup import Soup
+from segnerf_ns.shapes.soup import Soup, check_faces
 
 READERS: dict[str, Callable[[Path], Soup]] = {
     ".obj": read_obj,
@@ -20,7 +23,6 @@ READERS: dict[str, Callable[[Path], Soup]] = {
     ".off": read_off,
 }
 LARGEST_FILE_MB = 500
-MOST_FACES = 5_000_000
 
 
 def read_mesh(path: Path) -> Soup:
@@ -29,12 +31,22 @@ def read_mesh(path: Path) -> Soup:
 
 def checked(reader: Callable[[Path], Soup], path: Path) -> Soup:
     """Read a mesh, turning every fault into an error that names the file."""
-    with reading(path, "a mesh"):
-        if path.stat().st_size > LARGEST_FILE_MB * 1e6:
-            raise InputError(f"{path}: is over the limit of {LARGEST_FILE_MB} MB; simplify it")
+    with reading(path, "a mesh"), _uncollected():
+        check_size(path, LARGEST_FILE_MB)
         soup = reader(path)
-        if len(soup.corners) > MOST_FACES:
-            raise InputError(f"{path}: is over the limit of {MOST_FACES:,} triangles; simplify it")
+        check_faces(len(soup.corners))
         if not np.isfinite(soup.corners).all():
             raise ValueError("a vertex is not a finite number")
         return soup
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Parsing makes millions of small lists, which the garbage collector would walk again and again."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from segnerf_ns.shapes.files import read_lines
-from segnerf_ns.shapes.soup import Soup
+from segnerf_ns.shapes.soup import Soup, check_faces
 from segnerf_ns.shapes.triangles import fan
 
 
@@ -17,6 +17,7 @@ def read_off(path: Path) -> Soup:
     counts = lines[0].upper().partition("OFF")[2].strip()  # ModelNet puts them on the first line
     counts, *rows = [counts, *lines[1:]] if counts else lines[1:]
     vertex_count, face_count = map(int, counts.split()[:2])
+    check_faces(face_count)
     if not face_count or len(rows) < vertex_count + face_count:
         raise ValueError(f"it promises {vertex_count} vertices and {face_count} faces, and has {len(rows)} rows")
     vertices = np.loadtxt(rows[:vertex_count], usecols=(0, 1, 2), ndmin=2)

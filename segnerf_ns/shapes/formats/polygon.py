@@ -7,10 +7,10 @@ from urllib.parse import quote, unquote
 
 import numpy as np
 from jaxtyping import Float, Int
-from plyfile import PlyData, PlyElement
+from plyfile import PlyData, PlyElement, PlyElementParseError
 
 from segnerf_ns.shapes.formats.wavefront import WHITE
-from segnerf_ns.shapes.soup import Soup
+from segnerf_ns.shapes.soup import Soup, check_faces
 from segnerf_ns.shapes.triangles import fan
 
 LABEL_NAMES = ("label", "class", "class_id", "part", "part_id", "segment", "category", "scalar_label")
@@ -27,8 +27,18 @@ def named_classes(ply: PlyData) -> tuple[str, ...]:
     return tuple(names.get(label, f"part_{label}") for label in range(1, len(names) + 1))
 
 
+def declared_count(path: Path, element: str) -> int:
+    """From the header alone, since parsing a large text PLY takes minutes."""
+    with path.open("rb") as file:
+        match = re.search(rb"element\s+%b\s+(\d+)" % element.encode(), file.read(1 << 20).partition(b"end_header")[0])
+    return int(match[1]) if match else 0
+
+
 def open_ply(path: Path) -> PlyData:
-    return PlyData.read(str(path), mmap="c")
+    try:  # far faster, if every face is a triangle
+        return PlyData.read(str(path), known_list_len={"face": {"vertex_indices": 3, "vertex_index": 3}})
+    except PlyElementParseError:
+        return PlyData.read(str(path))
 
 
 def column(element: PlyElement, *names: str) -> Int[np.ndarray, " n"] | None:
@@ -44,14 +54,18 @@ def triangulate(ply: PlyData) -> tuple[Int[np.ndarray, "faces 3"], Int[np.ndarra
     """Triangles, and the file's face that each was cut from."""
     faces = ply["face"]
     loops = faces["vertex_indices" if "vertex_indices" in faces else "vertex_index"]
-    corners, polygons = fan(np.array([len(loop) for loop in loops]))
-    triangles = np.concatenate(list(loops)).astype(np.int64)[corners]
+    if loops.ndim == 2:
+        triangles, polygons = loops.astype(np.int64), np.arange(len(loops))
+    else:
+        corners, polygons = fan(np.array([len(loop) for loop in loops]))
+        triangles = np.concatenate(list(loops)).astype(np.int64)[corners]
     if triangles.min() < 0 or triangles.max() >= ply["vertex"].count:
         raise ValueError("a face names a vertex that is not there")
     return triangles, polygons
 
 
 def read_ply_mesh(path: Path) -> Soup:
+    check_faces(declared_count(path, "face"))
     ply = open_ply(path)
     if "face" not in ply or not ply["face"].count:
         raise ValueError("it has no faces")

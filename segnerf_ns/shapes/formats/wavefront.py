@@ -12,7 +12,7 @@ from PIL import Image
 from segnerf_ns.errors import reading
 from segnerf_ns.shapes.files import find, read_lines
 from segnerf_ns.shapes.materials import Material, Paint
-from segnerf_ns.shapes.soup import Soup
+from segnerf_ns.shapes.soup import Soup, check_faces
 from segnerf_ns.shapes.textures import Texture
 from segnerf_ns.shapes.triangles import fan
 
@@ -22,6 +22,7 @@ MAP_OPTIONS = re.compile(r"^(-[a-z]+(\s+([-+.\d]+|on|off)(?=\s))+\s+)+")
 
 def read_obj(path: Path, textures: dict[Path, Texture] | None = None) -> Soup:
     """`textures` keeps decoded images, for files that share them."""
+    check_faces(path.read_bytes().count(b"\nf "))  # before the parsing that would take gigabytes
     rows: dict[str, list[str]] = defaultdict(list)
     state = {"o": "", "g": "", "usemtl": ""}
     runs = [(0, *state.values())]  # the face at which each object, group or material starts
