@@ -89,6 +89,12 @@ def test_a_byte_order_mark_and_other_line_ends_change_nothing(recipe):
     assert read_recipe(Path("saved.yaml")) == read_recipe(recipe)
 
 
+def test_a_command_pasted_from_a_shell_means_the_same(recipe):
+    Path("pasted.yaml").write_text(RECIPE.replace("config.yml\n", "config.yml \\\n"))
+    assert read_recipe(Path("pasted.yaml")) == read_recipe(recipe)
+    assert read_recipe(recipe, ["out=~/results"]).stages[0].output == Path.home() / "results/chair/data"
+
+
 def test_only_what_is_unfinished_or_changed_runs_again(recipe):
     assert len(carry_out(recipe)) == 6
     assert carry_out(recipe) == []
@@ -124,11 +130,12 @@ def test_a_changed_training_is_neither_lost_nor_resumed_unasked(recipe):
         ("$steps", "x$views", "is a list"),
         ("  out: results", "", "`out`"),
         ("$kind/report\n", "$kind/data\n", "2 stages are named"),
+        ("      - name: $kind/train", "        name: $kind/train", "line 14 repeats the key 'name'"),
         ("    in:", "    of:", "needs the keys"),
         ("[chair, table]", "[chair", "recipe.yaml"),
         ("[chair, table]", str(list(range(700))), "over 2000"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_bad_recipe_is_refused_before_anything_runs(recipe, old, new, message):
     recipe.write_text(RECIPE.replace(old, new))

@@ -1,6 +1,8 @@
 """Reading a recipe into a flat list of stages."""
 
 import itertools
+import os
+import re
 import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,8 +14,10 @@ import yaml
 
 from segnerf_ns.errors import InputError, reading
 from segnerf_ns.recipes.stage import Stage
+from segnerf_ns.shapes.files import check_size
 
 MOST_STAGES = 2000
+LARGEST_FILE_MB = 1
 
 Variables = Mapping[str, str | list[str]]
 
@@ -23,11 +27,22 @@ class Recipe(NamedTuple):
     stages: list[Stage]
 
 
+class _Loader(yaml.BaseLoader):
+    """Leaves every value as text, so that 1e-4, 010 and "no" reach a command as they were written."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        # A forgotten dash would otherwise merge two stages, and drop the first.
+        for index, (key, _) in enumerate(node.value):
+            if any(key.value == earlier.value for earlier, _ in node.value[:index]):
+                raise ValueError(f"line {key.start_mark.line + 1} repeats the key {key.value!r}")
+        return super().construct_mapping(node, deep)
+
+
 def read_recipe(path: Path, overrides: Sequence[str] = ()) -> Recipe:
     """`overrides` are NAME=VALUE."""
     with reading(path, "a recipe"):
-        # The base loader leaves every value as text, so that 1e-4, 010 and "no" reach a command as they were written.
-        document = yaml.load(path.read_text(encoding="utf-8-sig"), yaml.BaseLoader)
+        check_size(path, LARGEST_FILE_MB)
+        document = yaml.load(path.read_text(encoding="utf-8-sig"), _Loader)
         _check_keys(document, "the file", {"variables", "stages"}, optional=("published",))
         variables = _variables(document["variables"], overrides, path)
         if not (isinstance(out := variables.get("out"), str) and out):
@@ -52,7 +67,7 @@ def _variables(declared: Any, overrides: Sequence[str], path: Path) -> Variables
     variables: dict[str, str | list[str]] = {"recipe": str(path)}
     for name, value in declared.items():
         if name in given:
-            variables[name] = _items(given[name]) if isinstance(value, list) else given[name]
+            variables[name] = _items(given[name]) if isinstance(value, list) else _at_home(given[name])
         else:
             variables[name] = _expand(value, variables) if isinstance(value, list) else _fill(value, variables)
     return variables
@@ -75,8 +90,17 @@ def _stages(entries: Any, variables: Variables, out: Path) -> Iterator[Stage]:
         else:
             _check_keys(entry, "a stage", {"name", "run"})
             # Words are split before variables are filled in, so no value can add a word or an option.
-            words = entry["run"] if isinstance(entry["run"], list) else shlex.split(entry["run"])
+            words = entry["run"] if isinstance(entry["run"], list) else _words(entry["run"])
             yield Stage.of(_fill(entry["name"], variables), _expand(words, variables), out)
+
+
+def _words(line: str) -> list[str]:
+    """A command pasted from a shell may still have a backslash at the end of each line."""
+    return shlex.split(re.sub(r"\s\\\s", " ", line))
+
+
+def _at_home(text: str) -> str:
+    return os.path.expanduser(text) if text.startswith("~/") else text  # noqa: PTH111
 
 
 def _expand(words: Sequence[str], variables: Variables) -> list[str]:
@@ -98,7 +122,8 @@ def _fill(text: Any, variables: Variables) -> str:
     if not isinstance(text, str):
         raise ValueError(f"found a {type(text).__name__} where text should be")
     try:
-        return Template(text).substitute({name: value for name, value in variables.items() if isinstance(value, str)})
+        texts = {name: value for name, value in variables.items() if isinstance(value, str)}
+        return _at_home(Template(text).substitute(texts))
     except KeyError as error:
         name = error.args[0]
         cause = "is a list, and must stand alone" if name in variables else "is not among the variables above it"
