@@ -149,7 +149,7 @@ def test_newer_and_damaged_data_sets_are_refused(source, tmp_path):
 def test_help_and_prepare_load_nothing_heavy():
     code = (
         "import sys; from segnerf_ns.cli.main import main; main(['--help']); assert 'numpy' not in sys.modules;"
-        "import segnerf_ns.cli.prepare; assert 'torch' not in sys.modules"
+        "from segnerf_ns.cli import pack, predict, prepare, run; assert 'torch' not in sys.modules"
     )
     assert "prepare" in subprocess.check_output([sys.executable, "-c", code], text=True)
 

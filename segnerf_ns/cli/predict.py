@@ -1,20 +1,15 @@
 """`segnerf predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
-import numpy as np
 import tyro
 
 from segnerf_ns.atomic import staged
-from segnerf_ns.data.ply import write_ply
 from segnerf_ns.errors import InputError
-from segnerf_ns.inference import observations
-from segnerf_ns.inference.mesh_files import SUFFIXES, check_suffix, write_mesh
-from segnerf_ns.inference.model import BUNDLED, Frame, SegNeRF
-from segnerf_ns.inference.preview import preview
-from segnerf_ns.shapes.frame import transformed
-from segnerf_ns.shapes.shapenet import align
+
+if TYPE_CHECKING:
+    from segnerf_ns.inference.observations import Observations
 
 
 def main(
@@ -25,7 +20,7 @@ def main(
     at: tuple[float, ...] = (),
     views: tuple[int, ...] = (),
     points: Path | None = None,
-    frame: Frame = "auto",
+    frame: Literal["auto", "given", "estimate"] = "auto",
     resolution: int = 128,
 ) -> None:
     """Make a mesh in named parts from photos of one object, and a preview picture beside it.
@@ -41,24 +36,29 @@ def main(
         frame: Whether the cameras of a transforms.json are already in the object's own frame.
         resolution: Cells a side of the grid from which the mesh is made.
     """
+    # These take seconds to load, which --help should not wait for.
+    from segnerf_ns.data.clouds import read_cloud
+    from segnerf_ns.inference import scans
+    from segnerf_ns.inference.mesh_files import SUFFIXES, check_suffix, write_mesh
+    from segnerf_ns.inference.model import BUNDLED, SegNeRF
+    from segnerf_ns.inference.preview import preview
+
     check_suffix(out, (".ply",) if points else SUFFIXES)
     picture = out.with_name(f"{out.stem}-preview.png")
     if clash := {out.resolve(), picture.resolve()} & {path.resolve() for path in (*inputs, *mask, points) if path}:
         raise InputError(f"{clash.pop()}: is an input, and would be overwritten; choose another --out")
-    cloud = observations.read_cloud(points) if points else None
+    cloud = read_cloud(points) if points else None
     predictor = SegNeRF.load(model or BUNDLED)
     cut_outs, cameras = _observe(inputs, mask, at, views)
 
-    distance = None
-    if cameras and cloud is not None:
-        distance = float(np.linalg.norm((cloud.min(0) + cloud.max(0)) / 2 - cameras[0].pose[:3, 3]))
+    distance = scans.distance_to(cloud, cameras[0]) if cameras and cloud is not None else None
     shape = predictor.reconstruct(cut_outs, cameras, frame=frame, distance=distance)
     if cloud is not None and cameras:
-        write_ply(out, cloud, shape.segment(cloud), shape.classes)
+        scans.write_labelled(out, cloud, shape)
     elif (mesh := shape.mesh(resolution=resolution)).is_empty:
         raise InputError(f"{inputs[0]}: the model sees nothing solid in it")
     elif cloud is not None:  # photos say nothing of the cloud's frame
-        write_ply(out, cloud, shape.segment(transformed(cloud, align(cloud, mesh.vertices)[0])), shape.classes)
+        scans.write_labelled(out, cloud, shape, scans.fitted(cloud, mesh.vertices, str(points)))
     else:
         write_mesh(out, mesh, own_colours=True)
     with staged(picture) as file:
@@ -68,7 +68,9 @@ def main(
 
 def _observe(
     inputs: tuple[Path, ...], masks: tuple[Path, ...], at: tuple[float, ...], views: tuple[int, ...]
-) -> observations.Observations:
+) -> "Observations":
+    from segnerf_ns.inference import observations
+
     posed = [path for path in inputs if path.is_dir() or path.suffix.lower() == ".json"]
     if posed and (len(inputs) > 1 or masks or at):
         raise InputError(f"{posed[0]}: posed images go alone, without other inputs, --mask or --at")

@@ -14,10 +14,9 @@ MAX_MEGAPIXELS = 85
 
 def open_photo(path: Path) -> Image.Image:
     """As it is stored: not yet turned the way its EXIF tag asks."""
-    if path.suffix.lower() in (".heic", ".heif"):
-        from pillow_heif import register_heif_opener  # which every `ns-*` command would otherwise load
+    from pillow_heif import register_heif_opener  # which every `ns-*` command would otherwise load
 
-        register_heif_opener()
+    register_heif_opener()  # whatever the suffix: phones send HEIC files named .jpg
     with reading(path, "an image"):
         image = Image.open(path)
         if image.width * image.height > MAX_MEGAPIXELS * 1e6:
@@ -27,7 +26,11 @@ def open_photo(path: Path) -> Image.Image:
 
 
 def read_photo(path: Path) -> UInt8[np.ndarray, "height width 4"]:
-    image = ImageOps.exif_transpose(open_photo(path))
+    return as_shown(open_photo(path))
+
+
+def as_shown(image: Image.Image) -> UInt8[np.ndarray, "height width 4"]:
+    image = ImageOps.exif_transpose(image)
     if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip to 8 bits
         image = Image.fromarray((np.array(image) >> 8).astype(np.uint8))
     return np.array(image.convert("RGBA"))

@@ -37,7 +37,7 @@ def write_ply(
 ) -> None:
     """Write a binary PLY, whole or not at all. Without `colours`, each vertex has its part's."""
     colours = part_colours(len(classes))[labels] if colours is None else colours
-    columns = dict(zip("xyz", xyz.T.astype("<f4"), strict=True))
+    columns = dict(zip("xyz", xyz.T.astype("<f8" if _far_from_origin(xyz) else "<f4"), strict=True))
     columns |= dict(zip(("red", "green", "blue"), colours.T.astype("u1"), strict=True))
     columns |= {
         name: ids.astype("<i4") for name, ids in (("label", labels), ("instance", instances)) if ids is not None
@@ -53,6 +53,11 @@ def write_ply(
     with staged(path) as file:
         # plyfile would write the faces one at a time.
         file.write_bytes(b"".join([f"{header}\n".encode("ascii"), *(table.tobytes() for table in tables.values())]))
+
+
+def _far_from_origin(xyz: Float[np.ndarray, "n 3"]) -> bool:
+    """As a surveyed scan is, whose detail single precision would round away."""
+    return len(xyz) > 0 and bool(np.abs(xyz).max() > 1000 * np.ptp(xyz, axis=0).max())
 
 
 def read_ply(path: Path) -> LabelledPoints:

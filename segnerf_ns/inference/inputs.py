@@ -12,7 +12,7 @@ from PIL import Image
 
 from segnerf_ns.data.batch import Sources, join, take
 from segnerf_ns.data.frames import alpha_from_white
-from segnerf_ns.data.photos import read_photo
+from segnerf_ns.data.photos import as_shown, read_photo
 from segnerf_ns.errors import InputError
 from segnerf_ns.inference.camera import Camera, as_cameras
 
@@ -49,7 +49,7 @@ def _as_rgba(image: ImageLike, name: str) -> UInt8[np.ndarray, "height width 4"]
     if isinstance(image, str | os.PathLike):
         pixels = read_photo(Path(image))
     elif isinstance(image, Image.Image):
-        pixels = np.array(image.convert("RGBA"))
+        pixels = as_shown(image)
     else:
         pixels = image.numpy(force=True) if isinstance(image, torch.Tensor) else np.asarray(image)
         if pixels.dtype.kind == "f" and 0 <= pixels.min() <= pixels.max() <= 1.001:

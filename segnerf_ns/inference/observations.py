@@ -5,19 +5,20 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import UInt8
+from PIL import Image
 
 from segnerf_ns.data.frames import Frame
 from segnerf_ns.data.photos import read_masked_photo, read_photo
-from segnerf_ns.data.ply import read_ply
 from segnerf_ns.data.transforms import read_transforms
-from segnerf_ns.errors import InputError, reading
+from segnerf_ns.errors import InputError
 from segnerf_ns.geometry.viewpoints import spread_views
 from segnerf_ns.inference.camera import Camera
 from segnerf_ns.inference.cutout import cut_out
-from segnerf_ns.inference.inputs import check_object
+from segnerf_ns.inference.inputs import MAX_SOURCES, check_object
 
 DEFAULT_VIEWS = 4
+LARGEST_CUT_OUT = 1024  # pixels a side: more than any network reads, and many large photos would not fit in memory
 
 
 class Observations(NamedTuple):
@@ -26,6 +27,7 @@ class Observations(NamedTuple):
 
 
 def from_photos(photos: Sequence[Path], masks: Sequence[Path], at: Sequence[float]) -> Observations:
+    _check_count(len(photos))
     for option, given, each in (("--mask", masks, 1), ("--at", at, 2)):
         if given and len(given) != each * len(photos):
             raise InputError(f"{option}: give {each * len(photos)} values for {len(photos)} photos, not {len(given)}")
@@ -37,12 +39,13 @@ def from_photos(photos: Sequence[Path], masks: Sequence[Path], at: Sequence[floa
             rgba = read_photo(path)
             if at or rgba[..., 3].min() == 255:
                 rgba = cut_out(rgba, at=(at[2 * index], at[2 * index + 1]) if at else None, name=str(path))
-        cut_outs.append(check_object(rgba, str(masks[index] if masks else path)))
+        cut_outs.append(_cropped(check_object(rgba, str(masks[index] if masks else path))))
     return Observations(cut_outs, None)
 
 
 def from_capture(path: Path, views: Sequence[int]) -> Observations:
     frames, missing = (capture := read_transforms(path)).frames, capture.missing
+    _check_count(len(views))
     if views and missing:
         raise InputError(f"{path}: {missing[0]} is listed but absent, which makes --views ambiguous")
     if wrong := [view for view in views if not 0 <= view < len(frames)]:
@@ -52,18 +55,19 @@ def from_capture(path: Path, views: Sequence[int]) -> Observations:
     return Observations(list(map(_isolate, chosen)), [Camera(each.pose, each.intrinsics, each.size) for each in chosen])
 
 
-def read_cloud(path: Path) -> Float[np.ndarray, "n 3"]:
-    """From a PLY, a .npy, or text whose first three columns are x, y and z."""
-    with reading(path, "a point cloud"):
-        if path.suffix.lower() == ".ply":
-            points = read_ply(path).xyz
-        elif path.suffix.lower() == ".npy":
-            points = np.load(path)[:, [0, 1, 2]]
-        else:
-            points = np.loadtxt(path, usecols=(0, 1, 2), ndmin=2, encoding="utf-8-sig")
-        if len(points) == 0 or not np.isfinite(points).all():
-            raise ValueError("it must have points, and all must be finite")
-    return points
+def _check_count(count: int) -> None:
+    if count > MAX_SOURCES:
+        raise InputError(f"give from 1 to {MAX_SOURCES} images, not {count}")
+
+
+def _cropped(rgba: UInt8[np.ndarray, "height width 4"]) -> UInt8[np.ndarray, "rows columns 4"]:
+    if max(rgba.shape) <= LARGEST_CUT_OUT:
+        return rgba
+    left, top, right, bottom = np.array(Image.fromarray(rgba[..., 3] > 127).getbbox())
+    margin = max(right - left, bottom - top) // 50 + 1
+    image = Image.fromarray(rgba).crop((left - margin, top - margin, right + margin, bottom + margin))
+    image.thumbnail((LARGEST_CUT_OUT, LARGEST_CUT_OUT), Image.Resampling.BOX)
+    return np.array(image)
 
 
 def _isolate(frame: Frame) -> UInt8[np.ndarray, "height width 4"]:
