@@ -14,7 +14,7 @@ from conftest import command
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
-from segnerf_ns.inference.legend import legend
+from segnerf_ns.viewer.markdown import legend
 from segnerf_ns.palette import part_colours
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]

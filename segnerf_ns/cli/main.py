@@ -9,6 +9,7 @@ from segnerf_ns.errors import exit_on_input_error
 # Each is a module of this package with a function `main`, whose parameters tyro turns into options.
 COMMANDS = {
     "predict": "Make a mesh in named parts from photos of one object",
+    "view": "Serve a page on which to upload a photo, and edit and download the result",
     "prepare": "Render PartNet, your labelled meshes or your posed images into a data set",
     "synth": "Generate labelled chairs, tables or cabinets as a data set, or a room of them as a scene",
     "label": "Infer classes and instances for the images of a scene",

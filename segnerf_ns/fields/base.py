@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple, TypeVar
 
+import numpy as np
 import torch
-from jaxtyping import Bool, Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 
 from segnerf_ns.data.batch import Batch, Sources, join, take
 from segnerf_ns.geometry.frame import Bearing
 from segnerf_ns.geometry.projection import Pinhole, Rays
-from segnerf_ns.geometry.surface import Grid, sample_grid
+from segnerf_ns.geometry.surface import Grid, extract_surface
 
 Inputs = TypeVar("Inputs")
 Outputs = TypeVar("Outputs")
@@ -50,11 +51,11 @@ class Rendering(NamedTuple):
 
 
 class Field(ABC):
-    """One object within the unit sphere, ready to be asked about."""
+    """One object or scene, ready to be asked about."""
 
     @abstractmethod
     def solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
-        """A logit, positive inside the object."""
+        """A logit, positive inside."""
 
     @abstractmethod
     def appearance(self, points: Float[Tensor, "n 3"]) -> Appearance: ...
@@ -64,11 +65,23 @@ class Field(ABC):
         """For a flat list of rays."""
 
     @abstractmethod
-    def candidates(self, resolution: int) -> Bool[Tensor, "x y z"]:
-        """The cells of [-1, 1]^3 that may hold part of the object, on a grid no finer than `resolution`."""
-
     def grid(self, resolution: int) -> Grid:
-        return sample_grid(self.solidity, self.candidates(resolution), resolution)
+        """From which a mesh is made."""
+
+    @abstractmethod
+    def baked(self) -> Grid:
+        """From which pictures can be made."""
+
+    @abstractmethod
+    def renderer(self, baked: Grid) -> Callable[[Rays], Rendering]:
+        """Renders only what is solid in a piece of the baked grid."""
+
+    def surface(self, grid: Grid) -> tuple[Float[Tensor, "vertices 3"], Int[np.ndarray, "faces 3"]]:
+        return extract_surface(grid)
+
+    def from_grid(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, "n 3"]:
+        """A field's grids may lie in a space of their own."""
+        return points
 
 
 class Network(nn.Module, ABC):

@@ -1,14 +1,20 @@
 """The methods that `ns-train` offers, each a choice of network, episodes and training."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from segnerf_ns.data.episodes import EpisodeConfig
 from segnerf_ns.fields.base import NetworkConfig
 from segnerf_ns.fields.fast.config import FastConfig
 from segnerf_ns.fields.paper.config import PaperConfig
+from segnerf_ns.fields.scene.config import SceneConfig
 from segnerf_ns.fields.training import TrainingConfig
 
-NETWORKS: dict[str, type[NetworkConfig]] = {"fast": FastConfig, "paper": PaperConfig}
+NETWORKS: dict[str, type[NetworkConfig | SceneConfig]] = {
+    "fast": FastConfig,
+    "paper": PaperConfig,
+    "scene": SceneConfig,
+}
 """By the name that a packed model stores."""
 
 
@@ -34,6 +40,21 @@ def presets(device_type: str) -> dict[str, Preset]:
         "uniseg": _published("The paper's variant that renders surfaces.", PaperConfig(occupancy=True)),
         "pixelnerf": _published("The paper's network without part labels.", PaperConfig(semantics=False)),
     }
+
+
+class ScenePreset(NamedTuple):
+    network: SceneConfig
+    training: TrainingConfig
+    steps: int
+    longest_side: int
+
+
+def scene_preset(device_type: str) -> ScenePreset:
+    training = TrainingConfig(optimizer="adam", lr=2e-2, weight_decay=0, epsilon=1e-15, warm_up=0.01)
+    if device_type == "cuda":
+        network = SceneConfig(density_cells=256, colour_cells=2048, table_size=20, rays=16_384, samples=24)
+        return ScenePreset(network, training, steps=10_000, longest_side=1000)
+    return ScenePreset(SceneConfig(), training, steps=6_000, longest_side=400)
 
 
 def _published(description: str, network: PaperConfig) -> Preset:

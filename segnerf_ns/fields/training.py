@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from segnerf_ns.data.batch import Batch
+from segnerf_ns.data.footage import Footage
 from segnerf_ns.fields.muon import Muon
 
 
@@ -17,6 +18,8 @@ class TrainingConfig:
     lr: float = 2e-3
     """The learning rate at its peak."""
     weight_decay: float = 0.05
+    epsilon: float = 1e-8
+    """Adam's. Grids need a far smaller one, since each entry's gradients are tiny."""
     warm_up: float = 0.02
     """The share of the run over which the learning rate rises."""
     cool_down: float = 0.7
@@ -25,8 +28,9 @@ class TrainingConfig:
     """Accumulate gradients over passes of this many rays an object, to save memory."""
 
     def make_optimizer(self, parameters: Iterable[Tensor]) -> torch.optim.Optimizer:
-        kind = Muon if self.optimizer == "muon" else torch.optim.AdamW
-        return kind(parameters, lr=self.lr, weight_decay=self.weight_decay)
+        if self.optimizer == "muon":
+            return Muon(parameters, lr=self.lr, weight_decay=self.weight_decay)
+        return torch.optim.AdamW(parameters, lr=self.lr, weight_decay=self.weight_decay, eps=self.epsilon, fused=True)
 
     def rate_at(self, progress: float) -> float:
         rising = (progress + 1e-4) / self.warm_up if self.warm_up else 1.0
@@ -35,9 +39,9 @@ class TrainingConfig:
 
 
 def train_step(
-    losses_of: Callable[[Batch], dict[str, Tensor]],
+    losses_of: Callable[[Any], dict[str, Tensor]],
     optimizer: torch.optim.Optimizer,
-    batch: Batch,
+    batch: Batch | Footage,
     config: TrainingConfig,
     progress: float,
 ) -> dict[str, Tensor]:
@@ -45,7 +49,7 @@ def train_step(
     for group in optimizer.param_groups:
         group["lr"] = config.rate_at(progress)
     optimizer.zero_grad()
-    passes = batch.split_rays(config.rays_per_pass) if config.rays_per_pass else [batch]
+    passes = batch.split_rays(config.rays_per_pass) if config.rays_per_pass and isinstance(batch, Batch) else [batch]
     total = torch.zeros(())
     for part in passes:
         losses = losses_of(part)

@@ -77,6 +77,12 @@ def pixel_centres(height: int, width: int, device: torch.device | None = None) -
     return cell_centres(height, width, device=device).flip(-1)
 
 
+def lift(camera: Pinhole, depth: Float[Tensor, "height width"]) -> Float[Tensor, "pixels 3"]:
+    """The points that a depth image shows."""
+    local = unproject(camera.intrinsics, pixel_centres(*depth.shape, device=depth.device)) * depth.reshape(-1, 1)
+    return transform_points(camera.pose, local)
+
+
 def cross_unit_sphere(rays: Rays) -> tuple[Float[Tensor, "*batch"], Float[Tensor, "*batch"]]:
     """Where rays enter and leave the sphere that holds the object. The two are equal for a ray that misses it."""
     closest = -(rays.origins * rays.directions).sum(-1)

@@ -14,7 +14,7 @@ from segnerf_ns.fields.runtime import default_device, reuse_freed_memory
 from segnerf_ns.geometry.projection import transform_camera
 from segnerf_ns.inference import posing
 from segnerf_ns.inference.inputs import ImageLike, as_sources
-from segnerf_ns.inference.packed import locate, read_packed
+from segnerf_ns.inference.packed import read_object_model
 from segnerf_ns.inference.shape import Shape
 
 Frame = Literal["auto", "given", "estimate"]
@@ -32,8 +32,8 @@ class SegNeRF:
     def load(cls, model: str | os.PathLike = BUNDLED, *, device: str | None = None) -> "SegNeRF":
         """Open a packed model, a run's config.yml or a Hugging Face repository; by default, the bundled chair model."""
         reuse_freed_memory()
-        packed = read_packed(locate(model))
-        return cls(packed.network.to(device or default_device()), packed.classes)
+        network, classes = read_object_model(model)
+        return cls(network.to(device or default_device()), classes)
 
     @torch.no_grad()
     def reconstruct(

@@ -15,6 +15,7 @@ from segnerf_ns.atomic import staged
 from segnerf_ns.errors import InputError, reading
 from segnerf_ns.fields.base import Network
 from segnerf_ns.fields.presets import NETWORKS
+from segnerf_ns.fields.scene.network import SceneNetwork
 from segnerf_ns.hub import download
 
 FORMAT_VERSION = 1
@@ -23,7 +24,7 @@ RUN_MODEL = "model.safetensors"
 
 
 class PackedModel(NamedTuple):
-    network: Network
+    network: Network | SceneNetwork
     classes: tuple[str, ...]
 
 
@@ -34,8 +35,10 @@ def write_packed(path: Path, model: PackedModel, *, half: bool = False) -> None:
         "settings": dataclasses.asdict(model.network.config),
         "classes": model.classes,
     }
+    # Only what is learnt is rounded: a scene's buffers place it in the world.
+    rounded = dict(model.network.named_parameters()) if half else {}
     weights = {
-        name: (weight.half() if half and weight.is_floating_point() else weight).cpu().contiguous()
+        name: (weight.half() if name in rounded else weight).cpu().contiguous()
         for name, weight in model.network.state_dict().items()
     }
     with staged(path) as file:
@@ -68,6 +71,13 @@ def locate(model: str | os.PathLike) -> Path:
     if not isinstance(model, str) or path.parent.exists() or not re.fullmatch(r"[\w-]+/[\w-]+", model):
         return path
     return download(model, "It is no file here either")
+
+
+def read_object_model(model: str | os.PathLike) -> tuple[Network, tuple[str, ...]]:
+    network, classes = read_packed(locate(model))
+    if not isinstance(network, Network):
+        raise InputError(f"{model}: is one scene, and no model of objects; open it with ns-viewer or `load_scene`")
+    return network, classes
 
 
 def adopt_weights(model: PackedModel, donor: PackedModel) -> None:

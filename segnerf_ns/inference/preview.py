@@ -9,8 +9,9 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from segnerf_ns.geometry.projection import transform_camera
 from segnerf_ns.inference.camera import Camera
+from segnerf_ns.inference.pictures import Picture
 from segnerf_ns.inference.shading import brightness
-from segnerf_ns.inference.shape import Picture, Shape
+from segnerf_ns.inference.shape import Shape
 from segnerf_ns.palette import part_colours, short_names
 
 TILE = 256

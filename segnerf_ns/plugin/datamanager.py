@@ -55,6 +55,9 @@ class EpisodeDataManager(VanillaDataManager):
         self._rig = _surrounding_cameras()
         self.look_at(self.dataparser.focus)
 
+    def facts(self) -> dict[str, Any]:
+        return {"classes": self.dataset.classes}
+
     def look_at(self, focus: Focus) -> None:
         self.dataparser.focus = focus
         self.train_dataparser_outputs = self.dataparser.get_dataparser_outputs("train")

@@ -4,7 +4,6 @@ Every `ns-*` command imports this module early, so it must not import a datamana
 """
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ import torch
 from nerfstudio.cameras.cameras import Cameras
 from nerfstudio.data.dataparsers.base_dataparser import DataParser, DataParserConfig, DataparserOutputs
 from nerfstudio.plugins.registry_dataparser import DataParserSpecification
+from numpy.typing import ArrayLike
 
 from segnerf_ns.data.dataset import Dataset, StoredObject, view_file
 from segnerf_ns.errors import InputError
@@ -71,9 +71,11 @@ def parse_views(text: str, stored: StoredObject) -> list[int]:
     return [int(word) for word in words] or source_views(stored, min(len(SOURCES), count))
 
 
-def nerfstudio_cameras(poses: np.ndarray, intrinsics: np.ndarray, size: Sequence[int]) -> Cameras:
-    fx, fy, cx, cy = torch.tensor(np.broadcast_to(intrinsics, (len(poses), 4))).split(1, dim=1)
-    return Cameras(torch.tensor(poses[:, :3]), fx, fy, cx, cy, height=size[0], width=size[1])
+def nerfstudio_cameras(poses: np.ndarray, intrinsics: ArrayLike, sizes: ArrayLike) -> Cameras:
+    """The intrinsics, and the height and width, are of each camera or of all."""
+    fx, fy, cx, cy = torch.tensor(np.broadcast_to(intrinsics, (len(poses), 4))).float().split(1, dim=1)
+    height, width = torch.tensor(np.broadcast_to(sizes, (len(poses), 2))).split(1, dim=1)
+    return Cameras(torch.tensor(poses[:, :3]).float(), fx, fy, cx, cy, height=height, width=width)
 
 
 specification = DataParserSpecification(ObjectsDataParserConfig(), "One object of a segnerf data set.")

@@ -5,91 +5,58 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from nerfstudio.pipelines.base_pipeline import Pipeline, VanillaPipeline, VanillaPipelineConfig
 from PIL import Image
-from torch.nn.parallel import DistributedDataParallel
 
 from segnerf_ns.data.batch import stored_sources
 from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.errors import InputError, exit_on_input_error
 from segnerf_ns.evaluation.protocol import comparison_picture, score_model
-from segnerf_ns.fields.runtime import reuse_freed_memory
-from segnerf_ns.inference.packed import PackedModel, adopt_weights, locate, read_packed
-from segnerf_ns.plugin import exporter
+from segnerf_ns.inference.packed import PackedModel, adopt_weights, read_object_model
 from segnerf_ns.plugin.datamanager import EpisodeDataManager, EpisodeDataManagerConfig
 from segnerf_ns.plugin.dataparser import Focus
 from segnerf_ns.plugin.model import SegNeRFModelConfig
 from segnerf_ns.plugin.panel import ObjectPanel
+from segnerf_ns.plugin.shape_pipeline import ShapePipeline, ShapePipelineConfig
 
 HEADLINES = ("miou_3d", "miou_2d", "fscore", "psnr")
 GLANCE_OBJECTS, GLANCE_TARGETS = 8, 3
 
 
 @dataclass
-class SegNeRFPipelineConfig(VanillaPipelineConfig):
+class SegNeRFPipelineConfig(ShapePipelineConfig):
     _target: type = field(default_factory=lambda: SegNeRFPipeline)
     datamanager: EpisodeDataManagerConfig = field(default_factory=EpisodeDataManagerConfig)
     model: SegNeRFModelConfig = field(default_factory=SegNeRFModelConfig)
 
     def check(self, data: Path) -> None:
-        """Refuse what cannot be trained on, and settle the network's settings, before a run folder is made."""
         if not Dataset.open(data).splits["train"]:
             raise InputError(f"{data}: its train split has no objects")
         if self.model.start_from:
-            self.model.network = read_packed(locate(self.model.start_from)).network.config
+            self.model.network = read_object_model(self.model.start_from)[0].config
 
 
-class SegNeRFPipeline(VanillaPipeline):
+class SegNeRFPipeline(ShapePipeline):
     datamanager: EpisodeDataManager
-    _model: Any
 
-    @exit_on_input_error()
-    def __init__(
-        self, config: SegNeRFPipelineConfig, device: Any, test_mode: Any = "val", world_size: int = 1, **_: Any
-    ) -> None:
-        Pipeline.__init__(self)
-        reuse_freed_memory()
-        self.config, self.test_mode, self.world_size = config, test_mode, world_size
-        self.datamanager = config.datamanager.setup(device=device, test_mode=test_mode, world_size=world_size)
-        self._model = config.model.setup(
-            scene_box=self.datamanager.train_dataset.scene_box,
-            num_train_data=1,
-            classes=self.datamanager.dataset.classes,
-        ).to(device)
+    def make_panel(self) -> ObjectPanel:
         self.look_at(self.datamanager.dataparser.focus)
-        has_parts = getattr(config.model.network, "semantics", True)
-        self.panel = ObjectPanel(self.datamanager.dataset, self.datamanager.dataparser.focus, self.look_at, has_parts)
-        exporter.adapt(self.model)
+        return ObjectPanel(self.model, self.datamanager.dataset, self.datamanager.dataparser.focus, self.look_at)
 
     def initialise(self) -> None:
-        """Set the weights from which a new run starts."""
         settings, model = self.config.model, self.model
         if settings.start_from:
-            adopt_weights(PackedModel(model.network, model.classes), read_packed(locate(settings.start_from)))
+            adopt_weights(
+                PackedModel(model.network, model.classes), PackedModel(*read_object_model(settings.start_from))
+            )
         elif settings.pretrained:
             model.network.load_pretrained()
-
-    def distribute(self) -> None:
-        """Keep the weights equal on every rank, starting from those of rank 0."""
-        if self.device.type == "cuda":
-            self._model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(self._model)
-        self._model = DistributedDataParallel(self._model, find_unused_parameters=True)
 
     def look_at(self, focus: Focus) -> None:
         self.model.show(stored_sources(*focus))
         self.datamanager.look_at(focus)
 
-    @exit_on_input_error()
-    def load_pipeline(self, loaded_state: dict[str, Any], step: int) -> None:
-        """Unlike nerfstudio's, this refuses a checkpoint that does not fit."""
-        try:
-            self.model.network.load_state_dict(loaded_state)
-        except RuntimeError as error:
-            cause = str(error).splitlines()[1].strip()[:200]
-            raise InputError(f"the checkpoint was made with other settings or classes: {cause}") from error
-
     def glance(self, step: int) -> tuple[dict[str, float], torch.Tensor]:
-        """Scores on a few validation objects, and a picture of one, cheap enough to take during training."""
+        """On a few validation objects."""
         dataset, model = self.datamanager.dataset, self.eval().model.predictor()
         split = "val" if dataset.splits["val"] else "train"
         names = dataset.splits[split]

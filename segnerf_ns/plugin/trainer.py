@@ -22,15 +22,16 @@ from segnerf_ns.atomic import staged
 from segnerf_ns.errors import InputError, exit_on_input_error, reading
 from segnerf_ns.fields.training import TrainingConfig, train_step
 from segnerf_ns.inference.packed import RUN_MODEL, PackedModel, write_packed
-from segnerf_ns.plugin.pipeline import SegNeRFPipeline, SegNeRFPipelineConfig
+from segnerf_ns.plugin.pipeline import SegNeRFPipelineConfig
 from segnerf_ns.plugin.run_config import RunConfig
 from segnerf_ns.plugin.run_folder import checkpoint_path, latest_checkpoint, saved_steps
+from segnerf_ns.plugin.shape_pipeline import ShapePipeline, ShapePipelineConfig
 
 
 @dataclass
 class SegNeRFTrainerConfig(RunConfig):
     _target: type = field(default_factory=lambda: SegNeRFTrainer)
-    pipeline: SegNeRFPipelineConfig = field(default_factory=SegNeRFPipelineConfig)
+    pipeline: ShapePipelineConfig = field(default_factory=SegNeRFPipelineConfig)
     training: TrainingConfig = field(default_factory=TrainingConfig)
     """The optimiser and its schedule."""
     max_minutes: float | None = None
@@ -45,7 +46,7 @@ class SegNeRFTrainerConfig(RunConfig):
 
 class SegNeRFTrainer(Trainer):
     config: SegNeRFTrainerConfig
-    pipeline: SegNeRFPipeline
+    pipeline: ShapePipeline
 
     @exit_on_input_error()
     def setup(self, test_mode: Any = "val") -> None:

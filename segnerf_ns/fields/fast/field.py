@@ -7,24 +7,23 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from segnerf_ns.data.batch import take
-from segnerf_ns.fields.base import Appearance, Field, Outputs, Rendering, in_chunks
+from segnerf_ns.fields.base import Appearance, Outputs, Rendering, in_chunks
 from segnerf_ns.fields.fast.head import Encoding, PointNet, PointState
-from segnerf_ns.fields.marching import BakedGrid
+from segnerf_ns.fields.object_field import ObjectField
 from segnerf_ns.geometry.projection import Rays
 from segnerf_ns.geometry.surface import Grid, sample_grid
 
-BAKED_RESOLUTION = 128
 WORTH_SAMPLING = -1.0
 ROWS = 1024
 
 
-class FastField(Field):
+class FastField(ObjectField):
     def __init__(self, head: PointNet, encoding: Encoding) -> None:
         self.head, self.encoding = head, encoding
-        self.on_gpu = encoding.volume.features.is_cuda
+        on_gpu = encoding.volume.features.is_cuda
         # On a CPU, a chunk's tensors should stay in the cache.
-        self.chunk = ROWS * -(-(2048 if self.on_gpu else 32) // encoding.views.pixels.shape[1])
-        self._baked: BakedGrid | None = None
+        self.chunk = ROWS * -(-(2048 if on_gpu else 32) // encoding.views.pixels.shape[1])
+        self._render: Callable[[Rays], Rendering] | None = None
 
     def solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
         return self._read(self.head.solidity, points)
@@ -45,7 +44,5 @@ class FastField(Field):
         return sample_grid(self.solidity, self.candidates(resolution), resolution, quick=True)
 
     def render(self, rays: Rays) -> Rendering:
-        if self._baked is None:
-            self._baked = BakedGrid(super().grid(BAKED_RESOLUTION))  # soft outlines need more than the sign
-        baked = self._baked
-        return in_chunks(lambda some: baked.render(some, self.appearance), rays, 1 << (19 if self.on_gpu else 15))
+        self._render = self._render or self.renderer(self.baked())
+        return self._render(rays)

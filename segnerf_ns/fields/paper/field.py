@@ -8,7 +8,8 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from segnerf_ns.data.batch import take
-from segnerf_ns.fields.base import Appearance, Field, Rendering, in_chunks
+from segnerf_ns.fields.base import Appearance, Rendering, in_chunks
+from segnerf_ns.fields.object_field import ObjectField
 from segnerf_ns.fields.paper.config import PaperConfig
 from segnerf_ns.fields.paper.renderer import Radiance, RadianceField, trace_rays
 from segnerf_ns.fields.volume_rendering import composite
@@ -21,7 +22,7 @@ FAINTEST = 1e-4
 
 
 @dataclass
-class PaperField(Field):
+class PaperField(ObjectField):
     coarse: RadianceField
     fine: RadianceField
     config: PaperConfig

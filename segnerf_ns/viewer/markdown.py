@@ -9,7 +9,6 @@ from PIL import Image
 
 from segnerf_ns.palette import part_colours, short_names
 
-TILE_STYLE = '{display: "inline-block", width: "25%", background: "white"}'
 START = "&#8203;"  # a line that began with a tag would be read as a block of code
 
 
@@ -18,20 +17,23 @@ def as_text(text: str) -> str:
     return "".join(character if character.isalnum() else f"&#{ord(character)};" for character in text)
 
 
-def legend(classes: Sequence[str]) -> str:
+def legend(classes: Sequence[str], labels: Sequence[int] | None = None) -> str:
+    """Of some labels, or of all with "other" last."""
     entries = [
         f'<span style={{{{color: "rgb({red}, {green}, {blue})"}}}}>■</span>&nbsp;{as_text(name)}'
         for name, (red, green, blue) in zip(short_names(classes), part_colours(len(classes)), strict=True)
     ]
-    return START + "<br />".join([*entries[1:], entries[0]])
+    return START + "<br />".join(
+        entries[label] for label in ([*range(1, len(entries)), 0] if labels is None else labels)
+    )
 
 
-def thumbnails(images: Sequence[np.ndarray]) -> str:
-    """RGBA images, four to a row."""
-    tags = []
+def thumbnails(images: Sequence[np.ndarray], across: int = 4) -> str:
+    """RGBA images, in rows."""
+    style, tags = f'{{display: "inline-block", width: "{100 // across}%", background: "white"}}', []
     for rgba in images:
         file = io.BytesIO()
         Image.fromarray(rgba).save(file, "png")
         source = f"data:image/png;base64,{base64.b64encode(file.getvalue()).decode()}"
-        tags.append(f'<span style={{{TILE_STYLE}}}><img src="{source}" width="100%" /></span>')
+        tags.append(f'<span style={{{style}}}><img src="{source}" width="100%" /></span>')
     return START + "".join(tags)

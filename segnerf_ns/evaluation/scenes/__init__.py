@@ -1,0 +1,1 @@
+"""Scoring a scene on its held-out frames."""

@@ -1,0 +1,1 @@
+"""PCFF: the field of one scene, with classes and a panoptic feature."""

@@ -1,0 +1,96 @@
+"""A trained scene, ready to be asked about."""
+
+import functools
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from segnerf_ns.fields.base import Appearance, Field, Rendering, in_chunks
+from segnerf_ns.fields.scene.fusion import DepthView, fuse
+from segnerf_ns.fields.scene.network import SceneNetwork
+from segnerf_ns.fields.scene.space import cube_grid
+from segnerf_ns.fields.scene.tracing import Trace, trace
+from segnerf_ns.geometry.projection import Pinhole, Rays, cast_rays, pixel_centres
+from segnerf_ns.geometry.surface import CERTAIN, Grid, extract_surface
+
+SURVEY_RAYS, FEWEST_SURVEY_PIXELS = 500_000, 6_000  # in all, and in each view
+BACKDROP = 0.96  # in the cube; what lies beyond is only scenery
+
+
+class SceneField(Field):
+    def __init__(self, network: SceneNetwork) -> None:
+        self.network, self.space = network, network.space
+        self.chunk = 1 << (17 if network.baked.is_cuda else 11)
+
+    @torch.no_grad()
+    def solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
+        return in_chunks(self.network.backbone.solidity, self.space.to_cube(points), 16 * self.chunk)
+
+    @torch.no_grad()
+    def appearance(self, points: Float[Tensor, "n 3"]) -> Appearance:
+        def at(some: Tensor) -> Appearance:
+            return self.network.appearance(some[:, None], torch.ones_like(some[:, :1]), torch.zeros_like(some))
+
+        return in_chunks(at, self.space.to_cube(points), 4 * self.chunk)
+
+    def render(self, rays: Rays) -> Rendering:
+        return self._render(self.baked(), self.network.backbone.solidity, rays)
+
+    def baked(self) -> Grid:
+        return cube_grid(self.network.baked)
+
+    def renderer(self, baked: Grid) -> Callable[[Rays], Rendering]:
+        return functools.partial(self._render, baked, baked.sample)
+
+    def grid(self, resolution: int) -> Grid:
+        """Always as fine as the density. That is haphazard where no camera looked, so rendered depth is fused."""
+        return self._fused
+
+    def surface(self, grid: Grid) -> tuple[Float[Tensor, "vertices 3"], Int[np.ndarray, "faces 3"]]:
+        """Open, like a scan: there are no faces between the known and the unknown."""
+        vertices, faces = extract_surface(grid)
+        known = grid._replace(values=(grid.values > -CERTAIN).float()).sample(vertices).numpy(force=True) > 0.99
+        return self.from_grid(vertices), faces[known[faces].all(1)]
+
+    def from_grid(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, "n 3"]:
+        return self.space.from_cube(points)
+
+    @torch.no_grad()
+    def _render(self, baked: Grid, solidity: Callable[[Tensor], Tensor], rays: Rays) -> Rendering:
+        def render(some: Rays) -> Rendering:
+            found = self._trace(baked, solidity, some)
+            seen = self.network.appearance(*found.pick(self.network.config.picks, jitter=False), some.directions)
+            return Rendering(seen, found.weights.sum(-1), self.space.distances(some, found.middle())[:, 0])
+
+        return in_chunks(render, rays, self.chunk)
+
+    def _trace(self, baked: Grid, solidity: Callable[[Tensor], Tensor], rays: Rays) -> Trace:
+        return trace(self.space, rays, baked, solidity, self.network.config.samples, jitter=False)
+
+    @functools.cached_property
+    def _fused(self) -> Grid:
+        network = self.network
+        used = network.survey_intrinsics[:, 0] > 0
+        cameras = list(map(Pinhole, network.survey_poses[used], network.survey_intrinsics[used]))
+        most = network.config.density_cells**2
+        views = [
+            self._survey(camera, min(most, max(SURVEY_RAYS // len(cameras), FEWEST_SURVEY_PIXELS)))
+            for camera in cameras
+        ]
+        return cube_grid(fuse(self.space, views, network.config.density_cells).nan_to_num(-CERTAIN))
+
+    def _survey(self, camera: Pinhole, pixels: int) -> DepthView:
+        baked, aspect = self.baked(), float(camera.intrinsics[1] / camera.intrinsics[0])
+        size = round((pixels / aspect) ** 0.5), round((pixels * aspect) ** 0.5)
+
+        def distances(some: Rays) -> Tensor:
+            found = self._trace(baked, baked.sample, some)
+            distance = self.space.distances(some, found.middle())
+            near = self.space.to_cube(some.at(distance))[:, 0].abs().amax(-1) < BACKDROP
+            return distance[:, 0] * near * (found.weights.sum(-1) > 0.5)
+
+        rays = cast_rays(camera, pixel_centres(*size, device=baked.values.device))
+        return camera, (in_chunks(distances, rays, self.chunk) * -(rays.directions @ camera.rotation[:, 2])).view(size)

@@ -1,0 +1,107 @@
+"""A scene's network, put together."""
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+
+from segnerf_ns.data.batch import map_tensors, take
+from segnerf_ns.data.footage import MOST_VIEWS, Footage, depth_views
+from segnerf_ns.data.placement import Placement, evenly
+from segnerf_ns.fields.base import Appearance
+from segnerf_ns.fields.scene import supervision
+from segnerf_ns.fields.scene.backbones import HAZE, GridBackbone, MlpBackbone
+from segnerf_ns.fields.scene.config import SceneConfig
+from segnerf_ns.fields.scene.drawing import TILES, draw
+from segnerf_ns.fields.scene.fusion import first_guess
+from segnerf_ns.fields.scene.space import Space, cube_grid
+from segnerf_ns.fields.scene.tracing import trace
+
+SURVEY_VIEWS = 128
+BLIND_SHARE = 0.25  # of rays that are not told their direction, so that a point has a colour of its own
+NEVER = -30.0  # the logit of label 0, which in a scene only means that nobody said
+
+
+class SceneNetwork(nn.Module):
+    """Calling it on a scene's footage gives the training losses."""
+
+    to_scene: Float[Tensor, "4 4"]
+    """The similarity from the user's frame into the one in which the field lives."""
+    half_sides: Float[Tensor, "3"]
+    is_stuff: Bool[Tensor, " labels"]
+    survey_poses: Float[Tensor, "views 4 4"]
+    survey_intrinsics: Float[Tensor, "views 4"]
+    """Of cameras that between them see all that the field knows. Spare rows are zero."""
+    baked: Float[Tensor, "x y z"]
+    """The backbone's solidity a few steps ago, which tells rays where to look."""
+    difficulty: Float[Tensor, "views tiles"]
+    steps: Int[Tensor, ""]
+
+    def __init__(self, config: SceneConfig, class_count: int) -> None:
+        super().__init__()
+        self.config, self.class_count = config, class_count
+        self.backbone = (GridBackbone if config.backbone == "grid" else MlpBackbone)(config)
+        width, outputs = self.backbone.width, class_count + config.feature_channels
+        self.to_labels = nn.Sequential(nn.Linear(width, width), nn.ReLU(True), nn.Linear(width, outputs))
+        self.to_colour = nn.Sequential(nn.Linear(width + 3, width // 2), nn.ReLU(True), nn.Linear(width // 2, 3))
+        buffers = {
+            "to_scene": torch.eye(4),
+            "half_sides": torch.ones(3),
+            "is_stuff": torch.zeros(class_count + 1, dtype=torch.bool),
+            "survey_poses": torch.zeros(SURVEY_VIEWS, 4, 4),
+            "survey_intrinsics": torch.zeros(SURVEY_VIEWS, 4),
+            "baked": torch.full((config.density_cells + 1,) * 3, HAZE),
+            "difficulty": torch.ones(MOST_VIEWS, TILES**2),
+            "steps": torch.tensor(0),
+        }
+        for name, values in buffers.items():
+            self.register_buffer(name, values)
+
+    @property
+    def space(self) -> Space:
+        return Space(self.half_sides)
+
+    @torch.no_grad()
+    def start(self, placement: Placement, footage: Footage, stuff: frozenset[int]) -> None:
+        """Settle where the scene is, and begin with the surfaces that its depth shows."""
+        self.to_scene[:], self.half_sides[:] = map(torch.tensor, placement)
+        self.is_stuff[list(stuff)] = True
+        chosen = evenly(range(len(footage.starts)), SURVEY_VIEWS)
+        self.survey_poses[: len(chosen)], self.survey_intrinsics[: len(chosen)] = take(footage.cameras, chosen)
+        views = evenly(depth_views(footage), SURVEY_VIEWS)
+        self.baked[:] = first_guess(self.space, views, self.config.density_cells, empty=HAZE)
+        self.backbone.start_from(self.baked)
+
+    def appearance(
+        self, points: Float[Tensor, "n picks 3"], shares: Float[Tensor, "n picks"], directions: Float[Tensor, "n 3"]
+    ) -> Appearance:
+        """Blended over a few points of the cube."""
+        middle, last = (layer.unflatten(0, points.shape[:2]) for layer in self.backbone.hidden(points.flatten(0, 1)))
+        colours = self.to_colour(torch.cat([last, directions[:, None].expand_as(points)], dim=-1)).sigmoid()
+        # Labels may be wrong, so they get no gradient to the shares, and cannot move a surface.
+        logits, features = self.to_labels(middle.mean(1)).split([self.class_count, self.config.feature_channels], -1)
+        return Appearance((shares[..., None] * colours).sum(1), F.pad(logits, (1, 0), value=NEVER), features)
+
+    def forward(self, footage: Footage) -> dict[str, Tensor]:
+        config = self.config
+        if self.steps.add_(1) % self.backbone.steps_per_bake == 0:
+            with torch.no_grad():
+                self.baked = self.backbone.bake()
+        refining = config.regional_refinement and self.class_count > 0
+        drawn = draw(footage, config.rays, self.difficulty if refining else None)
+        flat = map_tensors(lambda values: values.flatten(0, 1), drawn)
+        found = trace(self.space, flat.rays, cube_grid(self.baked), self.backbone.solidity, config.samples, jitter=True)
+        told = torch.rand_like(flat.distance)[:, None] > BLIND_SHARE
+        seen = self.appearance(*found.pick(config.picks, jitter=True), flat.rays.directions * told)
+
+        losses = {
+            "colour": supervision.colour_loss(found, seen.colour, flat),
+            "spread": supervision.SPREAD_WEIGHT * supervision.spread_loss(found),
+            "depth": config.depth_weight * supervision.depth_loss(found, flat.distance),
+        }
+        if self.class_count:
+            losses["labels"] = config.semantic_weight * supervision.class_loss(seen.logits, flat, self.difficulty)
+            losses["instances"] = config.instance_weight * supervision.instance_loss(
+                seen.features.view(*drawn.labels.shape, -1), drawn, config.instance_loss
+            )
+        return losses

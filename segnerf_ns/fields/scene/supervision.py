@@ -1,0 +1,52 @@
+"""What training asks of a scene's field."""
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from segnerf_ns.fields.losses import quadruplet_loss, weighted_mean
+from segnerf_ns.fields.scene.drawing import Drawn, paired_rays
+from segnerf_ns.fields.scene.tracing import Trace
+
+SPREAD_WEIGHT = 0.01
+WORST_DEPTH = 0.5  # as a share of the true distance
+FORGETTING = 0.2  # of a region's difficulty, each time that it is seen
+PULL = float(__import__("os").environ.get("PULL", 0.5))  # of two rays of one instance towards each other
+
+
+def colour_loss(found: Trace, colour: Float[Tensor, "rays 3"], drawn: Drawn) -> Float[Tensor, ""]:
+    """Against a random background, which only an opaque ray can hide."""
+    blended = torch.lerp(torch.rand_like(colour), colour, found.weights.sum(-1, keepdim=True))
+    return weighted_mean((blended - drawn.colour).square().mean(-1), drawn.valid)
+
+
+def spread_loss(found: Trace) -> Float[Tensor, ""]:
+    """Mip-NeRF 360's distortion: the mean distance between two places where a ray may stop."""
+    weights, middles = found.weights, (found.edges[:, 1:] + found.edges[:, :-1]) / 2
+    between = 2 * weights * (middles * weights.cumsum(-1) - (weights * middles).cumsum(-1))
+    return (between + weights.square() * found.edges.diff() / 3).sum(-1).mean()
+
+
+def depth_loss(found: Trace, distance: Float[Tensor, " rays"]) -> Float[Tensor, ""]:
+    errors = (found.distances / distance.clamp(min=1e-3)[:, None] - 1).abs().clamp(max=WORST_DEPTH)
+    missed = 1 - found.weights.sum(-1)
+    return (((found.weights * errors).sum(-1) + WORST_DEPTH * missed) * (distance > 0)).mean()
+
+
+def class_loss(logits: Float[Tensor, "rays labels"], drawn: Drawn, difficulty: Tensor) -> Float[Tensor, ""]:
+    """It also notes, in `difficulty`, how little chance each ray's region gave to the right class."""
+    errors, labelled = F.cross_entropy(logits, drawn.labels, reduction="none"), drawn.labels > 0
+    table, doubts = difficulty.view(-1), -torch.expm1(-errors.detach()) * labelled
+    table.scatter_reduce_(0, drawn.tile, table[drawn.tile].lerp(doubts, FORGETTING), "amax", include_self=False)
+    return weighted_mean(errors, labelled)
+
+
+def instance_loss(features: Float[Tensor, "views rays features"], drawn: Drawn, kind: str) -> Float[Tensor, ""]:
+    """The margins only order distances. A threshold of 0.95 also needs each instance's features to be tight."""
+    paired = paired_rays(features.shape[1])
+    unit, labels, instances = (each[:, :paired] for each in (F.normalize(features, dim=-1), *drawn[3:5]))
+    classes = labels if kind == "quadruplet" else torch.zeros_like(labels)
+    apart = (unit[:, ::2] - unit[:, 1::2]).square().sum(-1).add(1e-3).sqrt()
+    margins = quadruplet_loss(unit, classes, instances, torch.zeros_like(labels), labels > 0)
+    return margins + PULL * weighted_mean(apart, labels[:, ::2] > 0)

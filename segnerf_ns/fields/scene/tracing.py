@@ -1,0 +1,81 @@
+"""Where along a ray a scene stops it. Probes are nearly free, density is cheap, and appearance is asked for sparingly."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from jaxtyping import Float
+from torch import Tensor
+
+from segnerf_ns.fields.scene.space import INNER, Space
+from segnerf_ns.fields.volume_rendering import invert_histogram, stopping_weights, strata
+from segnerf_ns.geometry.projection import Rays
+from segnerf_ns.geometry.surface import Grid
+
+PROBES_PER_CELL = 0.6
+PROBE_DEPTH = 1.2  # the most optical depth that a probe is believed to have, since it may only have grazed something
+EXPLORATION = 0.1  # of the training samples' weight that is spread evenly, so that they find what probes have missed
+
+
+class Trace(NamedTuple):
+    edges: Float[Tensor, "rays samples+1"]
+    """Of the samples' stretches of the ray, from 0 to 1."""
+    distances: Float[Tensor, "rays samples"]
+    points: Float[Tensor, "rays samples 3"]
+    """In the cube."""
+    weights: Float[Tensor, "rays samples"]
+
+    def pick(self, count: int, *, jitter: bool) -> tuple[Float[Tensor, "rays count 3"], Float[Tensor, "rays count"]]:
+        """A few samples, drawn by their weights. Their shares are equal, but carry the gradient of those weights."""
+        samples = self.weights.shape[1]
+        quantiles = strata(self.weights[:, 0], count, jitter=jitter)
+        chosen = (invert_histogram(self.weights.detach(), quantiles) * samples).long().clamp(0, samples - 1)
+        weights = self.weights.gather(1, chosen) + 1e-6
+        shares = weights / weights.detach()
+        return self.points.take_along_dim(chosen[..., None], dim=1), shares / shares.sum(-1, keepdim=True)
+
+    def middle(self) -> Float[Tensor, "rays 1"]:
+        """By where half of the stopped light has stopped, from 0 to 1."""
+        samples = self.weights.shape[1]
+        place = (invert_histogram(self.weights, torch.full_like(self.weights[:, :1], 0.5)) * samples).clamp(
+            0, samples - 1e-3
+        )
+        return torch.lerp(self.edges.gather(1, place.long()), self.edges.gather(1, place.long() + 1), place.frac())
+
+
+def trace(
+    space: Space,
+    rays: Rays,
+    baked: Grid,
+    solidity: Callable[[Tensor], Tensor],
+    samples: int,
+    *,
+    jitter: bool,
+) -> Trace:
+    """Probe a grid over the cube, or a piece of one, and then sample the solidity itself where the probes stop."""
+    cells, like = round(2 / baked.cell), rays.origins[:, 0]
+    probes = round(PROBES_PER_CELL * cells)
+    with torch.no_grad():
+        offsets = torch.rand_like(like)[:, None] if jitter else 0.5
+        distances = space.distances(rays, (torch.arange(probes, device=like.device) + offsets) / probes)
+        chance = stopping_weights(_nearest(baked, space, rays, distances).add_(1).sigmoid_() * PROBE_DEPTH)
+        # The surface begins somewhere before the probe that finds it.
+        chance = F.pad(chance, (1, 1))
+        chance = chance[:, 2:] + chance[:, 1:-1] + 0.3 * chance[:, :-2] + jitter * 2.3 * EXPLORATION / probes
+        steps = torch.arange(samples + 1, device=like.device)
+        edges = invert_histogram(chance, (steps + offsets).expand(len(like), -1) / (samples + 1))
+        distances = space.distances(rays, (edges[:, 1:] + edges[:, :-1]) / 2)
+        points = space.to_cube(rays.at(distances))
+    lengths = edges.diff() * (cells * INNER)
+    optical_depth = F.softplus(solidity(points.flatten(0, 1)).view_as(distances)) * lengths
+    return Trace(edges, distances, points, stopping_weights(optical_depth))
+
+
+def _nearest(grid: Grid, space: Space, rays: Rays, distances: Float[Tensor, "rays n"]) -> Float[Tensor, "rays n"]:
+    index = torch.zeros_like(distances, dtype=torch.int32)
+    for axis, side in enumerate(grid.values.shape):  # one at a time is several times faster
+        along = torch.addcmul(rays.origins[:, axis, None], rays.directions[:, axis, None], distances)
+        position = Space(space.half_sides[axis]).to_cube(along).sub_(grid.corner[axis]).div_(grid.cell)
+        index = position.int().clamp_(0, side - 1).add_(index, alpha=side)
+    return grid.values.flatten().index_select(0, index.flatten()).view_as(distances)

@@ -1,0 +1,1 @@
+"""Selecting parts of an object or a scene, and changing them."""

@@ -1,0 +1,126 @@
+"""A field's surface, split into named parts. Any other point belongs to the vertex that is nearest to it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from jaxtyping import Bool, Float, Int
+from scipy.spatial import KDTree
+from torch import Tensor
+
+from segnerf_ns.data.batch import to_device
+from segnerf_ns.fields.base import Field
+from segnerf_ns.geometry.surface import Grid
+from segnerf_ns.inference.parts import Parts, find_parts, islands
+
+RESOLUTION = 128
+NEIGHBOURS = 8
+# What likeness is made of: the feature of a vertex's part, its own feature, and its class.
+PART_SHARE, CLASS_SHARE = 0.8, 0.1
+
+
+class Skin:
+    speck = 0.003
+    """A piece with less than this share of the surface is noise."""
+    reach = np.inf
+    """What is farther than this from the surface belongs to the largest part."""
+
+    def __init__(self, field: Field, classes: Sequence[str], resolution: int = RESOLUTION) -> None:
+        self.field = field
+        self.grid = field.grid(resolution)
+        self.vertices, self.faces = self.surface_of(self.grid)
+        self.appearance = to_device(field.appearance(self.as_tensor(self.vertices)), "cpu")
+        self.unit_features = F.normalize(self.appearance.features, dim=-1)
+        self.parts = self._group()
+        _, first, sizes = np.unique(self.parts.instances, return_index=True, return_counts=True)
+        self.part_labels = self.parts.labels[first]
+        self.names = _part_names(self.part_labels, sizes, classes)
+
+    def as_tensor(self, values: np.ndarray) -> Tensor:
+        return torch.tensor(values).to(self.grid.values)
+
+    def surface_of(self, grid: Grid) -> tuple[Float[np.ndarray, "n 3"], Int[np.ndarray, "faces 3"]]:
+        vertices, faces = self.field.surface(grid)
+        island = islands(edges_of(faces), len(vertices))
+        kept = np.bincount(island)[island] > max(self.speck * len(vertices), 3)
+        return vertices.numpy(force=True)[kept], (np.cumsum(kept) - 1)[faces[kept[faces[:, 0]]]]
+
+    def _group(self) -> Parts:
+        _, logits, features = self.appearance
+        return find_parts(self.vertices, edges_of(self.faces), logits.numpy(), features.numpy())
+
+    def owners(self, points: Float[Tensor, "n 3"], features: Tensor | None = None) -> Int[np.ndarray, " n"]:
+        """The nearest vertex. Given the points' own features, the most alike of a few: borders are then sharper."""
+        found = _most_alike(self._tree, self.unit_features, points.numpy(force=True), features, self.reach)
+        return np.where(found < 0, self._anchor, found)
+
+    def most_alike_among(self, members: Int[np.ndarray, " members"]) -> Int[np.ndarray, " n"]:
+        """For each vertex, its owner's place among a few."""
+        return _most_alike(
+            KDTree(self.vertices[members]), self.unit_features[members], self.vertices, self.unit_features
+        )
+
+    def nearest_among(self, members: Int[np.ndarray, " members"], points: np.ndarray) -> Int[np.ndarray, " n"]:
+        return _most_alike(KDTree(self.vertices[members]), self.unit_features[members], points, None)
+
+    def like(self, vertex: int, similarity: float) -> Bool[np.ndarray, " n"]:
+        """What a click on a vertex selects: all that is as alike as this, in its part or joined to that."""
+        alike = (self._descriptors @ self._descriptors[vertex]).numpy() >= similarity - 1e-6
+        own_part = np.flatnonzero(alike & (self.parts.instances == self.parts.instances[vertex]))
+        edges = edges_of(self.faces)
+        island = islands(edges[alike[edges[:, 0]] & alike[edges[:, 1]]], len(alike))
+        return np.isin(island, island[own_part])
+
+    @cached_property
+    def _anchor(self) -> int:
+        """The most typical vertex of the largest part."""
+        members = np.flatnonzero(self.parts.instances == np.bincount(self.parts.instances).argmax())
+        return members[int((self.unit_features[members] @ self.unit_features[members].mean(0)).argmax())]
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.vertices)
+
+    @cached_property
+    def _descriptors(self) -> Float[Tensor, "n channels"]:
+        own, instances = self.unit_features, torch.tensor(self.parts.instances).long() - 1
+        of_parts = F.normalize(own.new_zeros(len(self.names), own.shape[1]).index_add_(0, instances, own), dim=-1)
+        features = F.normalize(own.lerp(of_parts[instances], PART_SHARE), dim=-1)
+        classes = F.one_hot(torch.tensor(self.parts.labels).unique(return_inverse=True)[1])
+        return F.normalize(torch.cat([(1 - CLASS_SHARE) ** 0.5 * features, CLASS_SHARE**0.5 * classes], -1), dim=-1)
+
+
+def edges_of(faces: Int[np.ndarray, "faces 3"]) -> Int[np.ndarray, "edges 2"]:
+    return np.vstack([faces[:, :2], faces[:, 1:]])
+
+
+def plain_name(name: str) -> str:
+    """A class's name, fit to name a node in any mesh file."""
+    return re.sub(r"[\s/\\#]+", "_", name)
+
+
+def _most_alike(
+    tree: KDTree, unit: Float[Tensor, "m features"], points: np.ndarray, features: Tensor | None, reach: float = np.inf
+) -> Int[np.ndarray, " n"]:
+    """Of the tree's points that are near to each; -1 if none is within reach."""
+    count = 1 if features is None or features.shape[1] == 0 else NEIGHBOURS
+    _, near = tree.query(points, range(1, count + 1), eps=0.5, distance_upper_bound=reach, workers=-1)
+    near[near == tree.n] = -1
+    if features is None or count == 1:
+        return near[:, 0]
+    likeness = np.einsum("nkf,nf->nk", unit.numpy()[near], features.numpy(force=True))
+    return near[np.arange(len(near)), np.where(near < 0, -np.inf, likeness).argmax(1)]
+
+
+def _part_names(labels: Int[np.ndarray, " parts"], sizes: np.ndarray, classes: Sequence[str]) -> tuple[str, ...]:
+    """By the last word of the class's path. The largest of a kind is number 1."""
+    kinds, counts = [plain_name(name.rstrip("/").rpartition("/")[2]) for name in ("other", *classes)], Counter[str]()
+    names = [""] * len(sizes)
+    for part in np.argsort(-sizes, kind="stable"):
+        counts[kind := kinds[labels[part]]] += 1
+        names[part] = f"{kind}_{counts[kind]}"
+    return tuple(names)

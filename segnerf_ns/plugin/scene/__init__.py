@@ -1,0 +1,1 @@
+"""`ns-train pcff`: one scene."""

@@ -1,0 +1,24 @@
+"""The viewer's controls for a scene."""
+
+import numpy as np
+import viser
+from nerfstudio.viewer.viewer import VISER_NERFSTUDIO_SCALE_RATIO, Viewer
+
+from segnerf_ns.plugin.shape_panel import ShapePanel
+
+
+class ScenePanel(ShapePanel):
+    title, start_output, can_explode = "PCFF", "Colour", False
+
+    def _setup(self, viewer: Viewer) -> None:
+        super()._setup(viewer)
+        # The cameras stand where the user does, and would hide the scene.
+        viewer.hide_images.visible, viewer.show_images.visible = False, True
+
+    def _place(self, camera: viser.CameraHandle) -> None:
+        """Where one of the photos was taken."""
+        self.viewer.set_camera_visibility(False)
+        pose = self.viewer.pipeline.datamanager.eval_dataset.cameras.camera_to_worlds[0].numpy()
+        ahead = self.model.shape().point_along(pose[:, 3], -pose[:, 2])
+        camera.position = VISER_NERFSTUDIO_SCALE_RATIO * pose[:, 3]
+        camera.look_at = VISER_NERFSTUDIO_SCALE_RATIO * np.array(ahead or pose[:, 3] - pose[:, 2])

@@ -1,0 +1,64 @@
+"""What the trainer and nerfstudio's tools ask of a pipeline, whether it learns objects or a scene."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from nerfstudio.pipelines.base_pipeline import Pipeline, VanillaPipeline, VanillaPipelineConfig
+from torch.nn.parallel import DistributedDataParallel
+
+from segnerf_ns.errors import InputError, exit_on_input_error
+from segnerf_ns.fields.runtime import reuse_freed_memory
+from segnerf_ns.plugin import exporter
+
+
+@dataclass
+class ShapePipelineConfig(VanillaPipelineConfig):
+    def check(self, data: Path) -> None:
+        """Refuse what cannot be trained on, and settle the network's settings, before a run folder is made."""
+        raise NotImplementedError
+
+
+class ShapePipeline(VanillaPipeline):
+    datamanager: Any
+    _model: Any
+
+    @exit_on_input_error()
+    def __init__(self, config: Any, device: Any, test_mode: Any = "val", world_size: int = 1, **_: Any) -> None:
+        Pipeline.__init__(self)
+        reuse_freed_memory()
+        self.config, self.test_mode, self.world_size = config, test_mode, world_size
+        self.datamanager = config.datamanager.setup(device=device, test_mode=test_mode, world_size=world_size)
+        scene_box, facts = self.datamanager.train_dataset.scene_box, self.datamanager.facts()
+        self._model = config.model.setup(scene_box=scene_box, num_train_data=1, **facts).to(device)
+        self.panel = self.make_panel()
+        exporter.adapt(self.model)
+
+    def make_panel(self) -> Any:
+        """nerfstudio's viewer finds it among the pipeline's attributes."""
+        raise NotImplementedError
+
+    def initialise(self) -> None:
+        """Set the weights from which a new run starts."""
+        raise NotImplementedError
+
+    def glance(self, step: int) -> tuple[dict[str, float], torch.Tensor]:
+        """Scores and a picture, cheap enough to take during training."""
+        raise NotImplementedError
+
+    def distribute(self) -> None:
+        """Keep the weights equal on every rank, starting from those of rank 0."""
+        if self.device.type == "cuda":
+            self._model = torch.nn.SyncBatchNorm.convert_sync_batchnorm(self._model)
+        self._model = DistributedDataParallel(self._model, find_unused_parameters=True)
+
+    @exit_on_input_error()
+    def load_pipeline(self, loaded_state: dict[str, Any], step: int) -> None:
+        """Unlike nerfstudio's, this refuses a checkpoint that does not fit."""
+        try:
+            self.model.network.load_state_dict(loaded_state)
+        except RuntimeError as error:
+            cause = str(error).splitlines()[1].strip()[:200]
+            raise InputError(f"the checkpoint was made with other settings or classes: {cause}") from error
+        self.model.weights_loaded(with_edits=self.test_mode != "val")  # "val" is for training

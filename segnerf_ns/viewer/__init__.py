@@ -1,0 +1,1 @@
+"""Controls for viser, which `segnerf view` and nerfstudio's viewer share."""

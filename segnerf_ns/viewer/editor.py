@@ -1,0 +1,163 @@
+"""Click to select, then change, undo and save."""
+
+import functools
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import viser
+from jaxtyping import Float
+
+from segnerf_ns.errors import InputError
+from segnerf_ns.inference.editing.edit import SIMILARITY, Action, Edit, Vector
+from segnerf_ns.inference.editing.files import format_edits, parse_edits
+from segnerf_ns.inference.mesh_files import write_mesh
+from segnerf_ns.inference.shape import Shape
+from segnerf_ns.shapes.frame import transformed
+from segnerf_ns.viewer.history import History
+from segnerf_ns.viewer.markdown import as_text
+from segnerf_ns.viewer.notice import Notice
+from segnerf_ns.viewer.selection import Highlight, assembled_point, follow
+
+NOTHING_SELECTED = "Nothing is selected."
+
+
+class Editor:
+    def __init__(
+        self,
+        server: viser.ViserServer,
+        *,
+        snapshot: Callable[[], Shape],
+        display: Callable[[Shape | None], None],
+        to_viewer: Float[np.ndarray, "4 4"],
+        show_colours: Callable[[], None],
+        can_explode: bool = True,
+    ) -> None:
+        """`snapshot` gives the unedited shape. `display` is given the edited one, or None when there are no edits."""
+        self._server, self._display, self._show_colours = server, display, show_colours
+        self._from_viewer = np.linalg.inv(to_viewer)
+        self._history, self._highlight = History(snapshot), Highlight(server, to_viewer)
+        self._at: Vector | None = None
+        self._lock = threading.RLock()  # viser runs each callback in a thread of its own
+
+        gui = server.gui
+        self._pick = gui.add_button("Pick", icon=viser.Icon.POINTER, hint="Then click on what you want to change")
+        self._selected, self._notice = gui.add_markdown(NOTHING_SELECTED), Notice(server)
+        self._similarity = gui.add_slider("Similarity", 0, 1, 0.005, SIMILARITY, hint="Lower selects more")
+        self._by = gui.add_vector3("Offset", (0.0, 0.0, 0.2), step=0.05, hint="To move or duplicate by; Z is up")
+        self._degrees = gui.add_number("Degrees", 45.0, step=5.0)
+        self._factor = gui.add_number("Factor", 1.25, step=0.05)
+        self._colour = gui.add_rgb("Paint", (200, 60, 50))
+        self._actions = [
+            gui.add_button_group("Selection", ["Isolate", "Remove", "Recolour"]),
+            gui.add_button_group("", ["Move", "Turn", "Scale", "Duplicate"]),
+        ]
+        self._explode = gui.add_slider("Explode", 0, 2, 0.05, 0.0, visible=can_explode)
+        undo = gui.add_button("Undo", icon=viser.Icon.ARROW_BACK_UP)
+        downloads = gui.add_button_group("Download", ["Edits", "GLB", "PLY"])
+        self._upload = gui.add_upload_button("Load edits", icon=viser.Icon.UPLOAD, mime_type=".json")
+
+        self._pick.on_click(lambda _: self._await_click())
+        self._similarity.on_update(self._guarded(lambda _: self._mark()))
+        for group in self._actions:
+            group.on_click(self._guarded(lambda event: self._act(event.target.value.lower())))
+        self._explode.on_update(self._guarded(lambda _: self._set_explosion()))
+        undo.on_click(self._guarded(lambda _: self._undo()))
+        downloads.on_click(self._guarded(lambda event: self._download(event.client, event.target.value)))
+        self._upload.on_upload(self._guarded(lambda _: self._load()))
+
+    def reset(self) -> None:
+        """There is another shape now."""
+        with self._lock:
+            self._history.forget()
+            self._refresh()
+
+    def replace_edits(self, edits: Sequence[Edit]) -> None:
+        self._history.replace(edits)
+        self._refresh()
+
+    def _guarded(self, callback: Callable[[Any], None]) -> Callable[[Any], None]:
+        @functools.wraps(callback)
+        def guarded(event: Any) -> None:
+            if event.client is not None:  # and not a change that was made here
+                with self._lock, self._notice.during("Working..."):
+                    callback(event)
+
+        return guarded
+
+    def _await_click(self) -> None:
+        """viser holds the camera still while it listens for clicks, so it listens for one at a time."""
+        self._server.scene.on_pointer_event("click")(self._guarded(self._clicked))
+        self._notice.say("Click on what you want to change.")
+
+    def _clicked(self, event: viser.ScenePointerEvent) -> None:
+        self._server.scene.remove_pointer_callback()
+        if not self._history.edits:
+            self._history.forget()  # training may have gone on
+        origin = transformed(np.array([event.ray_origin]), self._from_viewer)[0]
+        shown = self._history.shape()
+        hit = shown.point_along(origin, self._from_viewer[:3, :3] @ np.array(event.ray_direction))
+        self._at = hit and assembled_point(shown, self._history.shape(exploded=False), hit)
+        self._mark()
+
+    def _mark(self) -> None:
+        at, names = self._at, []
+        if at is None:
+            self._highlight.clear()
+        else:
+            click = Edit("isolate", at=at, similarity=self._similarity.value)
+            names = self._highlight.show(self._history.shape(exploded=False), click, self._history.explosion)
+        self._selected.content = as_text(
+            f"Selected: {', '.join(names[:6])}" + "..." * (len(names) > 6) if names else NOTHING_SELECTED
+        )
+
+    def _act(self, action: Action) -> None:
+        if self._at is None:
+            raise InputError("First press Pick, and click on something.")
+        by = self._from_viewer[:3, :3] @ self._by.value / np.linalg.norm(self._from_viewer[0, :3])
+        offset = {"by": tuple(by.round(6))}
+        settings: dict[str, dict[str, Any]] = {
+            "recolour": {"colour": "#{:02x}{:02x}{:02x}".format(*self._colour.value)},
+            "move": offset,
+            "duplicate": offset,
+            "turn": {"degrees": self._degrees.value},
+            "scale": {"factor": self._factor.value},
+        }
+        edit = Edit(action, at=self._at, similarity=self._similarity.value, **settings.get(action, {}))
+        before = self._history.shape(exploded=False)
+        self._history.add(edit)
+        if action == "recolour":
+            self._show_colours()
+        self._refresh(follow(before, edit))
+
+    def _set_explosion(self) -> None:
+        self._history.explosion = float(self._explode.value)
+        self._refresh(self._at)
+
+    def _undo(self) -> None:
+        if not self._history.can_undo:
+            raise InputError("There is nothing to undo.")
+        self._history.undo()
+        self._refresh()
+
+    def _load(self) -> None:
+        self.replace_edits(parse_edits(self._upload.value.content, self._upload.value.name))
+
+    def _refresh(self, selected: Vector | None = None) -> None:
+        self._at, self._explode.value = selected, self._history.explosion
+        self._display(self._history.shape() if self._history.edits else None)
+        self._mark()
+
+    def _download(self, client: viser.ClientHandle, kind: str) -> None:
+        if kind == "Edits":
+            client.send_file_download("edits.json", format_edits(self._history.edits).encode())
+            return
+        if not self._history.edits and self._at is None:
+            self._history.forget()
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"mesh.{kind.lower()}")
+            write_mesh(path, self._history.shape().mesh(), own_colours=True)
+            client.send_file_download(path.name, path.read_bytes())

@@ -1,0 +1,52 @@
+"""Photos from the browser, made into a shape."""
+
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import viser
+from PIL import Image, ImageOps
+
+from segnerf_ns.errors import InputError
+from segnerf_ns.inference import observations
+from segnerf_ns.inference.model import SegNeRF
+from segnerf_ns.inference.shape import Shape
+from segnerf_ns.viewer.markdown import thumbnails
+from segnerf_ns.viewer.notice import Notice
+
+MOST_BYTES = 200 << 20
+THUMBNAIL = (192, 192)
+
+
+class PhotoUpload:
+    def __init__(self, server: viser.ViserServer, model: Callable[[], SegNeRF], show: Callable[[Shape], None]) -> None:
+        self._model, self._show, self._lock = model, show, threading.Lock()
+        self._button = server.gui.add_upload_button("Upload a photo", icon=viser.Icon.PHOTO, mime_type="image/*,.heic")
+        self._notice, self._cut_out = Notice(server), server.gui.add_markdown("", visible=False)
+        self._button.on_upload(lambda _: self._uploaded(self._button.value.name, self._button.value.content))
+
+    def clear(self) -> None:
+        self._cut_out.visible = False
+
+    def open(self, path: Path) -> None:
+        (rgba,), _ = observations.from_photos((path,), (), ())
+        shape = self._model().reconstruct([rgba])
+        if shape.mesh().is_empty:
+            raise InputError(f"{path}: the model sees nothing solid in it")
+        self._show(shape)
+        image = Image.fromarray(rgba)
+        small = ImageOps.pad(image.crop(image.getbbox()), THUMBNAIL)
+        self._cut_out.content, self._cut_out.visible = thumbnails([np.array(small)], across=2), True
+
+    def _uploaded(self, name: str, content: bytes) -> None:
+        with self._lock, self._notice.during(f"Looking at {name}..."), tempfile.TemporaryDirectory() as folder:
+            if len(content) > MOST_BYTES:
+                raise InputError(f"{name}: is larger than {MOST_BYTES >> 20} MB")
+            path = Path(folder, "photo")  # the browser's name for it is only ever text
+            path.write_bytes(content)
+            try:
+                self.open(path)
+            except InputError as error:
+                raise InputError(str(error).replace(str(path), name)) from None
