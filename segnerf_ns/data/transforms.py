@@ -12,9 +12,9 @@ from jaxtyping import Float
 
 from segnerf_ns.data.frames import Frame, read_header
 from segnerf_ns.errors import InputError, reading
-from segnerf_ns.shapes.files import find, read_json, walk
+from segnerf_ns.shapes.files import check_size, find, read_json, walk
 
-MOST_FRAMES, MOST_BYTES = 20_000, 100_000_000
+MOST_FRAMES, LARGEST_MB = 20_000, 100
 PINHOLE_MODELS = ("OPENCV", "PINHOLE", "SIMPLE_PINHOLE", "RADIAL", "SIMPLE_RADIAL")
 DISTORTION = ("k1", "k2", "p1", "p2", "k3")
 # For each kind of mask: the keys that name it in a frame, and the folders in which it has its image's name.
@@ -39,8 +39,7 @@ def read_transforms(path: Path, layers: Layers = MASKS) -> Capture:
     """Read a transforms.json, or the one in a folder. Frames keep the file's order."""
     path = (find(path, "transforms.json") or path / "transforms.json") if path.is_dir() else path
     with reading(path, "nerfstudio's transforms.json"):
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path}: is larger than the limit of {MOST_BYTES // 10**6} MB")
+        check_size(path, LARGEST_MB)
         meta = read_json(path)
         check_frame_count(path, len(meta["frames"]))
         beside = {kind: _files_in(path.parent, folders) for kind, (_, folders) in layers.items()}
