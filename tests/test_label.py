@@ -22,7 +22,7 @@ from segnerf_ns.inference.labelling import job
 from segnerf_ns.inference.labelling.boxes import distinct
 from segnerf_ns.inference.labelling.network import DEFAULT, FALLBACK, load_network
 from segnerf_ns.inference.labelling.panoptic import stuff_among
-from segnerf_ns.inference.pretrained import DownloadError, loading
+from segnerf_ns.inference.pretrained import loading
 
 NAMES = {0: "toothbrush", 1: "wall-brick"}
 SMALL = {"encoder_layers": 1, "decoder_layers": 2, "num_queries": 3, "id2label": NAMES}
@@ -132,15 +132,15 @@ def test_only_the_default_model_falls_back_and_says_so(tmp_path, monkeypatch, ca
         label(nerfstudio(tmp_path), "--model", DEFAULT)
     assert not (tmp_path / "inferred").exists()
     label(tmp_path)
-    assert f"Cannot download {DEFAULT}; using {FALLBACK}" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert f"cannot download {DEFAULT}" in said and f"Using {FALLBACK}" in said
 
 
 def test_a_folder_that_is_not_a_model(tmp_path):
     transformers.ResNetConfig(architectures=["ResNetModel"]).save_pretrained(tmp_path / "plain")
     for model, cause in ((tmp_path, "cannot be read"), (tmp_path / "no", "neither"), (tmp_path / "plain", "ResNet")):
-        with pytest.raises(InputError, match=cause) as caught:
+        with pytest.raises(InputError, match=cause):
             load_network(str(model))
-        assert not isinstance(caught.value, DownloadError)
 
 
 def test_a_panoptic_model_from_a_folder(tmp_path):
@@ -182,6 +182,11 @@ def test_a_detectors_boxes_are_outlined(tmp_path, monkeypatch):
     assert [network.index.classes[number - 1] for number in classes] == ["background", "toothbrush"]
     assert (segments == np.pad(np.ones((24, 32)), ((12, 12), (16, 16)))).mean() > 0.99
 
+    config.decoder_layers += 1
+    config.save_pretrained(tmp_path)
+    with pytest.raises(InputError, match="of its weights are missing"):
+        load_network(str(tmp_path))
+
 
 def strip(start, length):
     return (start <= np.arange(40)) & (np.arange(40) < start + length)
@@ -190,6 +195,7 @@ def strip(start, length):
 def test_one_mask_is_kept_for_each_object():
     masks = [strip(0, 4), strip(0, 20), strip(1, 20), strip(8, 4), strip(30, 5), strip(0, 0)]
     assert distinct(masks, ["cat", "cat", "dog", "tie", "cat", "cat"]) == [1, 4, 3]
+    assert distinct(masks[:2], ["person", "tv"]) == [1]
 
 
 @given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 10), st.integers(0, 2)), max_size=8))

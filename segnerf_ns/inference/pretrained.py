@@ -8,10 +8,6 @@ from typing import Any
 from segnerf_ns.errors import InputError, reading
 
 
-class DownloadError(InputError):
-    """Weights cannot be fetched."""
-
-
 @contextmanager
 def loading(model: str, advice: str) -> Iterator[Any]:
     """Yield transformers, and turn its failure to load a repository or a folder into an error that names it."""
@@ -25,4 +21,4 @@ def loading(model: str, advice: str) -> Iterator[Any]:
         except OSError as error:
             if Path(model).is_dir():
                 raise
-            raise DownloadError(f"cannot download {model} from huggingface.co; {advice}") from error
+            raise InputError(f"cannot download {model} from huggingface.co; {advice}") from error

@@ -19,6 +19,7 @@ LEAST_QUALITY = 0.6  # SAM's own score, times the share of the mask that a shift
 MOST_BOXES = 24
 DETR_SIZE = {"shortest_edge": 512, "longest_edge": 853}  # a third of the time of its usual 800
 SAME, INSIDE = 0.6, 0.8  # the intersection over the union, and over the smaller mask
+SCREENS = ("tv", "laptop")  # what they show is not in the room
 
 
 class OutlinedBoxes:
@@ -32,7 +33,8 @@ class OutlinedBoxes:
         boxes, detected = self._detect(image)
         outlined = self._outline(image, boxes) if boxes else {}
         logits, classes = list(outlined.values()), [detected[box] for box in outlined]
-        segments, kept = np.zeros(image.size[::-1], np.int32), distinct([each > 0 for each in logits], classes)
+        kept = distinct([each > 0 for each in logits], [self.index.classes[number] for number in classes])
+        segments = np.zeros(image.size[::-1], np.int32)
         for number, index in enumerate(kept, 1):
             segments[cv2.resize(logits[index], image.size, interpolation=cv2.INTER_CUBIC) > 0] = number
         return segments, [len(self.index.classes), *(classes[index] + 1 for index in kept)]
@@ -57,25 +59,22 @@ class OutlinedBoxes:
         }
 
 
-def distinct(masks: Sequence[Bool[np.ndarray, "side side"]], classes: Sequence[int]) -> list[int]:
+def distinct(masks: Sequence[Bool[np.ndarray, "side side"]], names: Sequence[str]) -> list[int]:
     """One mask for each object, from masks in order of sureness. The largest comes first, to be painted over."""
     areas = [int(mask.sum()) for mask in masks]
 
     def shared(one: int, other: int) -> int:
         return np.count_nonzero(masks[one] & masks[other])
 
+    def belongs(part: int, whole: int) -> bool:
+        return names[whole] in (names[part], *SCREENS) and shared(part, whole) > INSIDE * areas[part]
+
     kept: list[int] = []
     for new in np.flatnonzero(areas).tolist():
         if all(shared(new, old) < SAME * np.count_nonzero(masks[new] | masks[old]) for old in kept):
             kept.append(new)
     kept.sort(key=lambda index: -areas[index])
-    return [
-        part
-        for place, part in enumerate(kept)
-        if not any(
-            classes[whole] == classes[part] and shared(part, whole) > INSIDE * areas[part] for whole in kept[:place]
-        )
-    ]
+    return [part for place, part in enumerate(kept) if not any(belongs(part, whole) for whole in kept[:place])]
 
 
 def _fit(mask: Bool[np.ndarray, "side side"], box: Sequence[float]) -> float:

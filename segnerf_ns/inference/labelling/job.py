@@ -18,7 +18,6 @@ from segnerf_ns.data.scenes.shrinking import decode
 from segnerf_ns.data.writer import console
 from segnerf_ns.errors import InputError
 from segnerf_ns.inference.labelling.network import DEFAULT, FALLBACK, Network, load_network
-from segnerf_ns.inference.pretrained import DownloadError
 from segnerf_ns.shapes.files import children
 
 WORKING_SIDE = 1333  # no network here reads more
@@ -72,10 +71,10 @@ def _check_writable(folder: Path) -> None:
 def _network(model: str | None) -> Network:
     try:
         return load_network(model or DEFAULT)
-    except DownloadError:
+    except InputError as error:
         if model:
             raise
-    console.print(f"Cannot download {DEFAULT}; using {FALLBACK} with SAM, which finds objects but no walls or floors")
+        console.print(f"Note: {error}\nUsing {FALLBACK} with SAM instead, which finds objects but no walls or floors")
     return load_network(FALLBACK)
 
 

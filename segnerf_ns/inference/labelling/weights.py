@@ -21,13 +21,7 @@ TIMM_TO_TRANSFORMERS = {
         *((f"bn{layer + 1}", f"layer.{layer}.normalization") for layer in range(3)),
     )
 }
-UNUSED = (
-    "swin.layernorm.weight",
-    "swin.layernorm.bias",
-    "encoder.layernorm.weight",
-    "encoder.layernorm.bias",
-    "num_batches_tracked",
-)
+UNUSED = ("swin.layernorm", "encoder.layernorm")  # Swin's last norm, which a backbone never reaches
 
 
 class Pretrained:
@@ -42,8 +36,8 @@ class Pretrained:
         network, report = kind.from_pretrained(
             model, config=config, key_mapping=renames, output_loading_info=True, trust_remote_code=False
         )
-        # transformers would fill these at random.
-        if absent := sorted(key for key in report["missing_keys"] if not key.endswith(UNUSED)):
+        needed = {name for name, _ in network.named_parameters() if not name.rpartition(".")[0].endswith(UNUSED)}
+        if absent := sorted(needed.intersection(report["missing_keys"])):  # transformers fills them at random
             raise ValueError(f"{len(absent)} of its weights are missing, such as {absent[0]}")
         self.network = network.to(default_device()).eval()
         self.processor = transformers.AutoImageProcessor.from_pretrained(model, trust_remote_code=False)
