@@ -48,3 +48,23 @@ def trained_run(chair_data, tmp_path_factory):
     result = run("ns-train", "segnerf", *SMALL_NETWORK, *options)
     assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
     return outputs / "chairs" / "segnerf" / "run" / "config.yml"
+
+
+SMALL_FIELD = {"density_cells": 64, "colour_cells": 128, "table_size": 15, "rays": 1024, "samples": 12}
+
+
+@pytest.fixture(scope="session")
+def room(tmp_path_factory):
+    out = tmp_path_factory.mktemp("data") / "room"
+    main(["synth", "scene", "--out", str(out), *("--views", "32", "--size", "96", "--count", "4")])
+    return out
+
+
+@pytest.fixture(scope="session")
+def scene_run(room, tmp_path_factory):
+    outputs = tmp_path_factory.mktemp("outputs")
+    options = ["--data", room, "--output-dir", outputs, "--timestamp", "run", "--max-num-iterations", 500]
+    small = [f"--pipeline.model.network.{name.replace('_', '-')}={value}" for name, value in SMALL_FIELD.items()]
+    result = run("ns-train", "pcff", *small, *options)
+    assert result.returncode == 0, result.stdout[-2000:] + result.stderr[-2000:]
+    return outputs / "room" / "pcff" / "run" / "config.yml"

@@ -1,69 +1,29 @@
-"""`ns-viewer` in headless Chromium."""
+"""`ns-viewer` on a model of objects, in headless Chromium."""
 
-import io
-import os
-import shutil
-import socket
-import subprocess
-import time
-
-import numpy as np
-import psutil
 import pytest
-from conftest import command
-from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+import trimesh
+from browser import choose, download, drop, pick, press, says, serve, visit, wait_for, where_shown
+from nerfstudio.scripts.exporter import ExportMarchingCubesMesh
 
-from segnerf_ns.viewer.markdown import legend
 from segnerf_ns.palette import part_colours
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-SCENE = {"x": 0, "y": 60, "width": 520, "height": 640}
-
-
-def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.3)
-    return result
+from segnerf_ns.viewer.markdown import legend
 
 
 @pytest.fixture(scope="module")
 def address(trained_run):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    server = psutil.Popen(
-        command("ns-viewer", "--load-config", trained_run, "--viewer.websocket-port", port), stdout=subprocess.DEVNULL
-    )
-    try:
-        yield wait_for(lambda: [link.laddr for link in server.net_connections() if link.status == "LISTEN"])[0]
-    finally:
-        server.kill()
+    with serve("ns-viewer", "--load-config", trained_run, "--viewer.websocket-port") as address:
+        yield address
 
 
 @pytest.fixture(scope="module")
 def page(address):
-    with sync_playwright() as playwright:
-        executable = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = playwright.chromium.launch(executable_path=executable, args=[*QUIET, "--enable-unsafe-swiftshader"])
-        page = browser.new_page(viewport={"width": 860, "height": 700})
-        page.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())  # nerfstudio's logo
-        page.goto(f"http://127.0.0.1:{address.port}")
+    with visit(address) as page:
         yield page
-        browser.close()
 
 
 def part_masks(page):
     """Where the back, the base and the seat are drawn."""
-    pixels = np.array(Image.open(io.BytesIO(page.screenshot(clip=SCENE))).convert("RGB")) + 1.0
-    hues, wanted = (rgb / rgb.max(-1, keepdims=True) for rgb in (pixels, part_colours(5)[[2, 4, 5]]))
-    return np.abs(hues[:, :, None] - wanted).max(-1) < 0.07
-
-
-def choose(page, label, option):
-    page.get_by_label(label, exact=True).first.click()
-    page.get_by_role("option", name=option, exact=True).click()
+    return where_shown(page, part_colours(5)[[2, 4, 5]])
 
 
 def shows_parts(page):
@@ -75,12 +35,29 @@ def test_it_listens_on_this_machine_only(address):
 
 
 def test_it_shows_parts_colour_and_depth_with_a_legend(page):
-    expect(page.get_by_text("chair_seat")).to_be_visible(timeout=60_000)
+    says(page, "chair_seat")
     for output in ("Colour", "Depth"):
         wait_for(lambda: shows_parts(page))
         choose(page, "Show", output)
         wait_for(lambda: not shows_parts(page))
         choose(page, "Show", "Parts")
+
+
+def test_a_part_is_clicked_removed_and_exported(page, trained_run, tmp_path, monkeypatch):
+    wait_for(lambda: shows_parts(page))
+    back = part_masks(page)[..., 0]
+    assert pick(page, back) == "chair_back_1"
+    press(page, "Apply")
+    wait_for(lambda: (left := part_masks(page).sum((0, 1)))[0] < 0.1 * back.sum() and left[2] > 300)
+
+    monkeypatch.setenv("SEGNERF_EDITS", str(download(page, "edits", tmp_path)))
+    ExportMarchingCubesMesh(trained_run, tmp_path / "out", resolution=128).main()
+    exported, downloaded = (trimesh.load(path) for path in (tmp_path / "out/mesh.glb", download(page, "GLB", tmp_path)))
+    for mesh in (exported, downloaded):
+        areas = {name: part.area for name, part in mesh.geometry.items()}
+        assert areas.get("chair_back_1", 0) < 0.1 * areas["chair_seat_1"]
+    press(page, "Undo")
+    wait_for(lambda: part_masks(page)[..., 0].sum() > 0.8 * back.sum())
 
 
 def test_another_object_and_other_views_can_be_chosen(page):
@@ -93,7 +70,16 @@ def test_another_object_and_other_views_can_be_chosen(page):
     choose(page, "Source count", "1")
     wait_for(lambda: len(views.input_value().split()) == 1)
     views.fill("400")
-    expect(page.get_by_text("it has no view '400'")).to_be_visible(timeout=30_000)
+    says(page, "it has no view '400'")
+
+
+def test_a_dropped_photo_takes_the_objects_place(page, chair_data):
+    before = part_masks(page)
+    drop(
+        page, min((chair_data / "00031/images").iterdir(), key=lambda path: -path.stat().st_size).read_bytes(), "a.png"
+    )
+    wait_for(lambda: page.locator("img[src^='data:']:visible").count() == 1 and not page.get_by_text("Looking").count())
+    wait_for(lambda: part_masks(page).sum() > 900 and (part_masks(page) != before).sum() > 0.3 * before.sum())
 
 
 def test_class_names_stay_text_in_the_legend():

@@ -48,7 +48,7 @@ def main(
         scratch = Path(folder)
         if data is None:
             data = scratch / "chairs"
-            synth.main("chair", data, count=50, rendering=synth.VariedRendering(views=32, seed=1_000))
+            synth.Furniture("chair", data, count=50, rendering=synth.VariedRendering(views=32, seed=1_000)).write()
         if not all(Dataset.open(data).splits[split] for split in ("train", "test")):
             raise InputError(f"{data}: the benchmark needs both training and test objects")
         if model is None:

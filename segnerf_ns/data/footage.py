@@ -14,6 +14,7 @@ from segnerf_ns.geometry.projection import Pinhole
 
 CHOICES = 4096
 MOST_VIEWS = 1000
+AREA_POWER = 0.35
 
 
 class Footage(NamedTuple):
@@ -23,6 +24,7 @@ class Footage(NamedTuple):
     colour: UInt8[Tensor, "pixels 3"]
     valid: Bool[Tensor, " pixels"]
     labels: Int[Tensor, " pixels"]
+    """0 for what has none, and -1 in a view without any."""
     instances: Int[Tensor, " pixels"]
     """Numbered afresh in each view."""
     depth: Float[Tensor, " pixels"]
@@ -50,17 +52,17 @@ def depth_views(footage: Footage) -> list[tuple[Pinhole, Float[Tensor, "height w
 def camera_in_scene(view: SceneView, to_scene: Float[np.ndarray, "4 4"]) -> Pinhole:
     pose = to_scene @ view.pose
     pose[:3, :3] /= np.linalg.norm(to_scene[0, :3])
-    return Pinhole.from_pixels(torch.tensor(pose).float(), torch.tensor(view.intrinsics).float(), view.valid.shape)
+    return Pinhole.from_pixels(torch.tensor(pose).float(), torch.tensor(view.intrinsics).float(), view.size)
 
 
 def _one_view(view: SceneView, to_scene: Float[np.ndarray, "4 4"], rng: np.random.Generator) -> Footage:
-    labels = (view.labels * view.valid).ravel()
+    labels = np.where(view.valid & view.labels.any(), view.labels, -1).ravel()
     _, first, segments = np.unique(labels.astype(np.int64) << 32 | view.instances.ravel(), True, True)
     segments = first.argsort().argsort()[segments]  # by where they first appear, so that the file's ids leave no trace
     depth = np.zeros(len(labels)) if view.depth is None else (view.depth * view.valid).ravel()
     return Footage(
         cameras=join([camera_in_scene(view, to_scene)], torch.stack),
-        sizes=torch.tensor([view.valid.shape]),
+        sizes=torch.tensor([view.size]),
         starts=torch.zeros(1),
         colour=torch.tensor(view.rgb).flatten(0, 1),
         valid=torch.tensor(view.valid).flatten(),
@@ -73,6 +75,6 @@ def _one_view(view: SceneView, to_scene: Float[np.ndarray, "4 4"], rng: np.rando
 
 def _pairs(segments: Int[np.ndarray, " pixels"], rng: np.random.Generator) -> Int[np.ndarray, "choices 2"]:
     areas = np.bincount(segments)
-    chosen = rng.choice(len(areas), (CHOICES, 1), p=areas**0.5 / np.sum(areas**0.5))
+    chosen = rng.choice(len(areas), (CHOICES, 1), p=areas**AREA_POWER / np.sum(areas**AREA_POWER))
     within = rng.integers(areas[chosen], size=(CHOICES, 2))
     return segments.argsort(kind="stable")[(areas.cumsum() - areas)[chosen] + within]

@@ -39,7 +39,7 @@ def with_stereo_depth(views: Sequence[SceneView]) -> list[SceneView]:
     frame = upright(np.array([view.pose for view in views]), np.eye(3)[2])
     depths = estimate_depths(images, [camera_in_scene(view, frame) for view in chosen])
     full_size = {
-        id(view): F.interpolate(depth[None, None], view.valid.shape, mode="nearest-exact")[0, 0].numpy() * view.valid
+        id(view): F.interpolate(depth[None, None], view.size, mode="nearest-exact")[0, 0].numpy() * view.valid
         for view, depth in zip(chosen, depths, strict=True)
     }
     return [view._replace(depth=full_size.get(id(view))) for view in views]

@@ -79,7 +79,7 @@ def pixel_centres(height: int, width: int, device: torch.device | None = None) -
 
 def lift(camera: Pinhole, depth: Float[Tensor, "height width"]) -> Float[Tensor, "pixels 3"]:
     """The points that a depth image shows."""
-    local = unproject(camera.intrinsics, pixel_centres(*depth.shape, device=depth.device)) * depth.reshape(-1, 1)
+    local = unproject(camera.intrinsics, pixel_centres(len(depth), depth.shape[1], depth.device)) * depth.reshape(-1, 1)
     return transform_points(camera.pose, local)
 
 

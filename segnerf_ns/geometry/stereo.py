@@ -81,10 +81,9 @@ def _sweep(image: Image, camera: Pinhole, partners: list[tuple[Image, Pinhole]],
     best, second = costs[0].minimum(costs[1]), costs[0].maximum(costs[1])
     for cost in costs[2:]:
         best, second = best.minimum(cost), second.minimum(best.maximum(cost))
-    total = sum(
-        weight * _blurred(best + second, max(3, side * max(size) // FINE_SIDE | 1)) for side, weight in WINDOWS.items()
-    )
-    return 1 / _least(total, disparities)
+    scale, cost = max(size) / FINE_SIDE, best + second
+    smooth = [weight * _blurred(cost, max(3, int(side * scale) | 1)) for side, weight in WINDOWS.items()]
+    return 1 / _least(torch.stack(smooth).sum(0), disparities)
 
 
 def _least(costs: Float[Tensor, "height width planes"], disparities: Float[Tensor, " planes"]) -> Depth:

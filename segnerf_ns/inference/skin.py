@@ -56,7 +56,7 @@ class Skin:
     def owners(self, points: Float[Tensor, "n 3"], features: Tensor | None = None) -> Int[np.ndarray, " n"]:
         """The nearest vertex. Given the points' own features, the most alike of a few: borders are then sharper."""
         found = _most_alike(self._tree, self.unit_features, points.numpy(force=True), features, self.reach)
-        return np.where(found < 0, self._anchor, found)
+        return np.where(found < 0, self.typical[np.bincount(self.parts.instances).argmax() - 1], found)
 
     def most_alike_among(self, members: Int[np.ndarray, " members"]) -> Int[np.ndarray, " n"]:
         """For each vertex, its owner's place among a few."""
@@ -76,10 +76,17 @@ class Skin:
         return np.isin(island, island[own_part])
 
     @cached_property
-    def _anchor(self) -> int:
-        """The most typical vertex of the largest part."""
-        members = np.flatnonzero(self.parts.instances == np.bincount(self.parts.instances).argmax())
-        return members[int((self.unit_features[members] @ self.unit_features[members].mean(0)).argmax())]
+    def typical(self) -> Int[np.ndarray, " parts"]:
+        """The vertex of each part whose feature is most like the whole's."""
+        likeness = (self.unit_features * self._part_features).sum(-1).numpy()
+        return np.lexsort((likeness, self.parts.instances))[np.bincount(self.parts.instances)[1:].cumsum() - 1]
+
+    @cached_property
+    def _part_features(self) -> Float[Tensor, "n features"]:
+        own, instances = self.unit_features, torch.tensor(self.parts.instances).long() - 1
+        return F.normalize(own.new_zeros(len(self.names), own.shape[1]).index_add_(0, instances, own), dim=-1)[
+            instances
+        ]
 
     @cached_property
     def _tree(self) -> KDTree:
@@ -87,9 +94,7 @@ class Skin:
 
     @cached_property
     def _descriptors(self) -> Float[Tensor, "n channels"]:
-        own, instances = self.unit_features, torch.tensor(self.parts.instances).long() - 1
-        of_parts = F.normalize(own.new_zeros(len(self.names), own.shape[1]).index_add_(0, instances, own), dim=-1)
-        features = F.normalize(own.lerp(of_parts[instances], PART_SHARE), dim=-1)
+        features = F.normalize(self.unit_features.lerp(self._part_features, PART_SHARE), dim=-1)
         classes = F.one_hot(torch.tensor(self.parts.labels).unique(return_inverse=True)[1])
         return F.normalize(torch.cat([(1 - CLASS_SHARE) ** 0.5 * features, CLASS_SHARE**0.5 * classes], -1), dim=-1)
 

@@ -36,6 +36,7 @@ class SegNeRFPipelineConfig(ShapePipelineConfig):
 
 
 class SegNeRFPipeline(ShapePipeline):
+    config: SegNeRFPipelineConfig
     datamanager: EpisodeDataManager
 
     def make_panel(self) -> ObjectPanel:

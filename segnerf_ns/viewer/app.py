@@ -1,5 +1,8 @@
 """`segnerf view`: a page on which a photo becomes a mesh. The browser draws that, so it turns at once."""
 
+import itertools
+import threading
+
 import numpy as np
 import trimesh
 import viser
@@ -20,8 +23,11 @@ LOOKS = ("Parts", "Instances", "Colour")
 
 class App:
     def __init__(self, server: viser.ViserServer, model: SegNeRF) -> None:
-        self._server, self._shape = server, None
+        self._server = server
+        self._shape: Shape | None = None
         self._mesh: trimesh.Trimesh | None = None
+        self._drawn: viser.GlbHandle | None = None
+        self._numbers, self._lock = itertools.count(), threading.Lock()
         gui = server.gui
         gui.configure_theme(control_layout="collapsible", show_logo=False, show_share_button=False)
         with gui.add_folder("SegNeRF"):
@@ -66,10 +72,12 @@ class App:
             "Colour": vertex_values(mesh, "colour"),
         }[self._look.value]
         self._legend.content = legend(classes, np.unique(labels).tolist())
-        if mesh.is_empty:
-            self._server.scene.add_frame("/shape", show_axes=False)
-        else:
-            self._server.scene.add_mesh_trimesh("/shape", _matte(mesh, colours))
+        with self._lock:
+            # Under one name, viser would go on drawing the old mesh too.
+            old, name = self._drawn, f"/shape-{next(self._numbers)}"
+            self._drawn = None if mesh.is_empty else self._server.scene.add_mesh_trimesh(name, _matte(mesh, colours))
+            if old:
+                old.remove()
 
 
 def _matte(mesh: trimesh.Trimesh, colours: np.ndarray) -> trimesh.Trimesh:

@@ -12,7 +12,7 @@ import viser
 from jaxtyping import Float
 
 from segnerf_ns.errors import InputError
-from segnerf_ns.inference.editing.edit import SIMILARITY, Action, Edit, Vector
+from segnerf_ns.inference.editing.edit import SETTINGS, SIMILARITY, Action, Edit, Vector
 from segnerf_ns.inference.editing.files import format_edits, parse_edits
 from segnerf_ns.inference.mesh_files import write_mesh
 from segnerf_ns.inference.shape import Shape
@@ -22,6 +22,7 @@ from segnerf_ns.viewer.markdown import as_text
 from segnerf_ns.viewer.notice import Notice
 from segnerf_ns.viewer.selection import Highlight, assembled_point, follow
 
+ACTIONS: dict[str, Action] = {action.title(): action for action in SETTINGS if action != "explode"}
 NOTHING_SELECTED = "Nothing is selected."
 
 
@@ -47,27 +48,29 @@ class Editor:
         self._pick = gui.add_button("Pick", icon=viser.Icon.POINTER, hint="Then click on what you want to change")
         self._selected, self._notice = gui.add_markdown(NOTHING_SELECTED), Notice(server)
         self._similarity = gui.add_slider("Similarity", 0, 1, 0.005, SIMILARITY, hint="Lower selects more")
-        self._by = gui.add_vector3("Offset", (0.0, 0.0, 0.2), step=0.05, hint="To move or duplicate by; Z is up")
-        self._degrees = gui.add_number("Degrees", 45.0, step=5.0)
-        self._factor = gui.add_number("Factor", 1.25, step=0.05)
-        self._colour = gui.add_rgb("Paint", (200, 60, 50))
-        self._actions = [
-            gui.add_button_group("Selection", ["Isolate", "Remove", "Recolour"]),
-            gui.add_button_group("", ["Move", "Turn", "Scale", "Duplicate"]),
-        ]
+        self._action = gui.add_dropdown("Action", list(ACTIONS))
+        self._settings: dict[str | None, Any] = {
+            "by": gui.add_vector3("Offset", (0.0, 0.0, 0.2), step=0.05, hint="In the shape's units; Z is up"),
+            "degrees": gui.add_number("Degrees", 45.0, step=5.0),
+            "factor": gui.add_number("Factor", 1.25, step=0.05),
+            "colour": gui.add_rgb("Paint", (200, 60, 50)),
+        }
+        apply = gui.add_button("Apply", icon=viser.Icon.CHECK)
         self._explode = gui.add_slider("Explode", 0, 2, 0.05, 0.0, visible=can_explode)
         undo = gui.add_button("Undo", icon=viser.Icon.ARROW_BACK_UP)
-        downloads = gui.add_button_group("Download", ["Edits", "GLB", "PLY"])
+        for kind in ("GLB", "PLY", "edits"):  # in a group of buttons, viser ignores a click on the last one used
+            button = gui.add_button(f"Download {kind}", icon=viser.Icon.DOWNLOAD)
+            button.on_click(self._guarded(functools.partial(self._download, kind)))
         self._upload = gui.add_upload_button("Load edits", icon=viser.Icon.UPLOAD, mime_type=".json")
 
         self._pick.on_click(lambda _: self._await_click())
         self._similarity.on_update(self._guarded(lambda _: self._mark()))
-        for group in self._actions:
-            group.on_click(self._guarded(lambda event: self._act(event.target.value.lower())))
+        self._action.on_update(lambda _: self._show_setting())
+        apply.on_click(self._guarded(lambda _: self._act(ACTIONS[self._action.value])))
         self._explode.on_update(self._guarded(lambda _: self._set_explosion()))
         undo.on_click(self._guarded(lambda _: self._undo()))
-        downloads.on_click(self._guarded(lambda event: self._download(event.client, event.target.value)))
         self._upload.on_upload(self._guarded(lambda _: self._load()))
+        self._show_setting()
 
     def reset(self) -> None:
         """There is another shape now."""
@@ -80,13 +83,22 @@ class Editor:
         self._refresh()
 
     def _guarded(self, callback: Callable[[Any], None]) -> Callable[[Any], None]:
-        @functools.wraps(callback)
         def guarded(event: Any) -> None:
             if event.client is not None:  # and not a change that was made here
                 with self._lock, self._notice.during("Working..."):
                     callback(event)
 
         return guarded
+
+    def _show_setting(self) -> None:
+        for name, control in self._settings.items():
+            control.visible = name == SETTINGS[ACTIONS[self._action.value]]
+
+    def _setting(self, name: str) -> Any:
+        value = self._settings[name].value
+        if name == "by":
+            return (self._from_viewer[:3, :3] @ value / np.linalg.norm(self._from_viewer[0, :3])).round(6)
+        return "#{:02x}{:02x}{:02x}".format(*value) if name == "colour" else value
 
     def _await_click(self) -> None:
         """viser holds the camera still while it listens for clicks, so it listens for one at a time."""
@@ -117,16 +129,8 @@ class Editor:
     def _act(self, action: Action) -> None:
         if self._at is None:
             raise InputError("First press Pick, and click on something.")
-        by = self._from_viewer[:3, :3] @ self._by.value / np.linalg.norm(self._from_viewer[0, :3])
-        offset = {"by": tuple(by.round(6))}
-        settings: dict[str, dict[str, Any]] = {
-            "recolour": {"colour": "#{:02x}{:02x}{:02x}".format(*self._colour.value)},
-            "move": offset,
-            "duplicate": offset,
-            "turn": {"degrees": self._degrees.value},
-            "scale": {"factor": self._factor.value},
-        }
-        edit = Edit(action, at=self._at, similarity=self._similarity.value, **settings.get(action, {}))
+        setting = {name: self._setting(name)} if (name := SETTINGS[action]) else {}
+        edit = Edit(action, at=self._at, similarity=self._similarity.value, **setting)
         before = self._history.shape(exploded=False)
         self._history.add(edit)
         if action == "recolour":
@@ -151,8 +155,10 @@ class Editor:
         self._display(self._history.shape() if self._history.edits else None)
         self._mark()
 
-    def _download(self, client: viser.ClientHandle, kind: str) -> None:
-        if kind == "Edits":
+    def _download(self, kind: str, event: viser.GuiEvent) -> None:
+        client = event.client
+        assert client is not None
+        if kind == "edits":
             client.send_file_download("edits.json", format_edits(self._history.edits).encode())
             return
         if not self._history.edits and self._at is None:

@@ -18,12 +18,22 @@ from segnerf_ns.viewer.notice import Notice
 
 MOST_BYTES = 200 << 20
 THUMBNAIL = (192, 192)
+# viser has no drop target, but its Markdown runs code: this hands a file that is dropped anywhere to the button.
+DROP_TARGET = """Or drop one on the page.{void (
+  window.ondragover = event => event.preventDefault(),
+  window.ondrop = event => {
+    event.preventDefault();
+    const input = document.querySelector('input[type=file][accept^=image]');
+    input.files = event.dataTransfer.files;
+    input.dispatchEvent(new Event('change', {bubbles: true}));
+  })}"""
 
 
 class PhotoUpload:
     def __init__(self, server: viser.ViserServer, model: Callable[[], SegNeRF], show: Callable[[Shape], None]) -> None:
         self._model, self._show, self._lock = model, show, threading.Lock()
         self._button = server.gui.add_upload_button("Upload a photo", icon=viser.Icon.PHOTO, mime_type="image/*,.heic")
+        server.gui.add_markdown(DROP_TARGET)
         self._notice, self._cut_out = Notice(server), server.gui.add_markdown("", visible=False)
         self._button.on_upload(lambda _: self._uploaded(self._button.value.name, self._button.value.content))
 

@@ -38,6 +38,10 @@ class SceneView(NamedTuple):
     intrinsics: Float[np.ndarray, "4"]
     """fx, fy, cx and cy of this image. Pixel centres lie at +0.5."""
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.valid.shape[0], self.valid.shape[1]
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:

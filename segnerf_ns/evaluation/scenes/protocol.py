@@ -40,7 +40,7 @@ class Look(NamedTuple):
 
 
 def look(shape: Shape, view: SceneView) -> Look:
-    camera = Camera(view.pose, view.intrinsics, view.valid.shape)
+    camera = Camera(view.pose, view.intrinsics, view.size)
     return Look(view, camera, shape.render(camera))
 
 

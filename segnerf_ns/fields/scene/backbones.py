@@ -14,7 +14,9 @@ from segnerf_ns.fields.scene.levels import Levels
 
 HAZE = -8.0  # the solidity of space about which nothing is known yet
 DENSITY_GAIN = 4.0
-LABEL_LEVELS, LEVELS, CHANNELS = int(__import__("os").environ.get("LL", 5)), 7, 4
+LABEL_CELLS, LABEL_ENTRIES = (20, 64, 200), 1 << 17
+COLOUR_LEVELS, COARSEST_COLOUR = 5, 32
+CHANNELS = 4  # of each level
 WIDTH = 64
 
 
@@ -45,19 +47,20 @@ class GridBackbone(Backbone):
         super().__init__()
         self.shared = config.labels_before_colour
         self.density = Levels([config.density_cells // 4, config.density_cells], 1)
-        resolutions = np.geomspace(16, config.colour_cells, LEVELS).round().astype(int).tolist()
-        self.appearance = Levels(resolutions, CHANNELS, 1 << config.table_size)
-        # Labels see only the coarser levels: what is true of a surface then holds just behind it, and noise is averaged.
-        self.for_labels = _layers(LABEL_LEVELS * CHANNELS, WIDTH)
-        self.for_colour = _layers(LEVELS * CHANNELS + self.shared * WIDTH, WIDTH)
+        # Coarser than colour: what is true of a surface then holds just behind it, and wrong labels are averaged out.
+        self.labels = Levels(LABEL_CELLS, CHANNELS, LABEL_ENTRIES)
+        resolutions = np.geomspace(COARSEST_COLOUR, config.colour_cells, COLOUR_LEVELS).round().astype(int).tolist()
+        self.colour = Levels(resolutions, CHANNELS, 1 << config.table_size)
+        self.for_labels = _layers(len(LABEL_CELLS) * CHANNELS, WIDTH)
+        self.for_colour = _layers(COLOUR_LEVELS * CHANNELS + self.shared * WIDTH, WIDTH)
 
     def solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
         return HAZE + DENSITY_GAIN * self.density(points)[0].sum(0)
 
     def hidden(self, points: Float[Tensor, "n 3"]) -> tuple[Tensor, Tensor]:
-        encoded = self.appearance(points).transpose(0, 1).flatten(0, 1).T
-        middle = self.for_labels(encoded[:, : LABEL_LEVELS * CHANNELS])
-        return middle, self.for_colour(torch.cat([encoded, middle], dim=-1) if self.shared else encoded)
+        middle, encoded = self.for_labels(self.labels(points).flatten(0, 1).T), self.colour(points).flatten(0, 1).T
+        # Colour's gradient would print each bright texture into the labels.
+        return middle, self.for_colour(torch.cat([encoded, middle.detach()], dim=-1) if self.shared else encoded)
 
     def start_from(self, solidity: Float[Tensor, "x y z"]) -> None:
         self.density.table.data[0, -solidity.numel() :] = (solidity.flatten() - HAZE) / DENSITY_GAIN

@@ -17,6 +17,7 @@ from segnerf_ns.geometry.projection import Pinhole, Rays, cast_rays, pixel_centr
 from segnerf_ns.geometry.surface import CERTAIN, Grid, extract_surface
 
 SURVEY_RAYS, FEWEST_SURVEY_PIXELS = 500_000, 6_000  # in all, and in each view
+VOID = -12.0  # solidity too faint to add up to a haze, however long the ray
 BACKDROP = 0.96  # in the cube; what lies beyond is only scenery
 
 
@@ -43,7 +44,8 @@ class SceneField(Field):
         return cube_grid(self.network.baked)
 
     def renderer(self, baked: Grid) -> Callable[[Rays], Rendering]:
-        return functools.partial(self._render, baked, baked.sample)
+        clear = baked._replace(values=baked.values.masked_fill(baked.values <= -CERTAIN, VOID))
+        return functools.partial(self._render, clear, clear.sample)
 
     def grid(self, resolution: int) -> Grid:
         """Always as fine as the density. That is haphazard where no camera looked, so rendered depth is fused."""
@@ -63,7 +65,7 @@ class SceneField(Field):
         def render(some: Rays) -> Rendering:
             found = self._trace(baked, solidity, some)
             seen = self.network.appearance(*found.pick(self.network.config.picks, jitter=False), some.directions)
-            return Rendering(seen, found.weights.sum(-1), self.space.distances(some, found.middle())[:, 0])
+            return Rendering(seen, found.opacity(), self.space.distances(some, found.middle())[:, 0])
 
         return in_chunks(render, rays, self.chunk)
 
@@ -71,18 +73,19 @@ class SceneField(Field):
         return trace(self.space, rays, baked, solidity, self.network.config.samples, jitter=False)
 
     @functools.cached_property
-    def _fused(self) -> Grid:
+    def survey(self) -> list[DepthView]:
+        """The depth that the training cameras see, coarsely."""
         network = self.network
         used = network.survey_intrinsics[:, 0] > 0
         cameras = list(map(Pinhole, network.survey_poses[used], network.survey_intrinsics[used]))
-        most = network.config.density_cells**2
-        views = [
-            self._survey(camera, min(most, max(SURVEY_RAYS // len(cameras), FEWEST_SURVEY_PIXELS)))
-            for camera in cameras
-        ]
-        return cube_grid(fuse(self.space, views, network.config.density_cells).nan_to_num(-CERTAIN))
+        pixels = min(max(SURVEY_RAYS // len(cameras), FEWEST_SURVEY_PIXELS), network.config.density_cells**2)
+        return [self._depth_view(camera, pixels) for camera in cameras]
 
-    def _survey(self, camera: Pinhole, pixels: int) -> DepthView:
+    @functools.cached_property
+    def _fused(self) -> Grid:
+        return cube_grid(fuse(self.space, self.survey, self.network.config.density_cells).nan_to_num(-CERTAIN))
+
+    def _depth_view(self, camera: Pinhole, pixels: int) -> DepthView:
         baked, aspect = self.baked(), float(camera.intrinsics[1] / camera.intrinsics[0])
         size = round((pixels / aspect) ** 0.5), round((pixels * aspect) ** 0.5)
 

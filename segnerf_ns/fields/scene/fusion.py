@@ -46,6 +46,12 @@ def first_guess(space: Space, views: Sequence[DepthView], cells: int, empty: flo
     return solidity
 
 
+def sees(view: DepthView, points: Float[Tensor, "n 3"]) -> Bool[Tensor, " n"]:
+    camera, depth = view
+    uv, own_depth = project(projection_matrix(camera), points)
+    return (own_depth > 0) & (own_depth < 1.03 * _look_up(depth, uv))
+
+
 def _near_surfaces(space: Space, views: Sequence[DepthView], cells: int) -> Bool[Tensor, "x y z"]:
     near = torch.zeros((cells + 1,) * 3, dtype=torch.bool, device=space.half_sides.device)
     for camera, depth in views:

@@ -1,7 +1,6 @@
 """A scene's network, put together."""
 
 import torch
-import torch.nn.functional as F
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
@@ -19,7 +18,6 @@ from segnerf_ns.fields.scene.tracing import trace
 
 SURVEY_VIEWS = 128
 BLIND_SHARE = 0.25  # of rays that are not told their direction, so that a point has a colour of its own
-NEVER = -30.0  # the logit of label 0, which in a scene only means that nobody said
 
 
 class SceneNetwork(nn.Module):
@@ -41,7 +39,7 @@ class SceneNetwork(nn.Module):
         super().__init__()
         self.config, self.class_count = config, class_count
         self.backbone = (GridBackbone if config.backbone == "grid" else MlpBackbone)(config)
-        width, outputs = self.backbone.width, class_count + config.feature_channels
+        width, outputs = self.backbone.width, class_count + 1 + config.feature_channels
         self.to_labels = nn.Sequential(nn.Linear(width, width), nn.ReLU(True), nn.Linear(width, outputs))
         self.to_colour = nn.Sequential(nn.Linear(width + 3, width // 2), nn.ReLU(True), nn.Linear(width // 2, 3))
         buffers = {
@@ -79,8 +77,8 @@ class SceneNetwork(nn.Module):
         middle, last = (layer.unflatten(0, points.shape[:2]) for layer in self.backbone.hidden(points.flatten(0, 1)))
         colours = self.to_colour(torch.cat([last, directions[:, None].expand_as(points)], dim=-1)).sigmoid()
         # Labels may be wrong, so they get no gradient to the shares, and cannot move a surface.
-        logits, features = self.to_labels(middle.mean(1)).split([self.class_count, self.config.feature_channels], -1)
-        return Appearance((shares[..., None] * colours).sum(1), F.pad(logits, (1, 0), value=NEVER), features)
+        logits, features = self.to_labels(middle.mean(1)).tensor_split([self.class_count + 1], -1)
+        return Appearance((shares[..., None] * colours).sum(1), logits, features)
 
     def forward(self, footage: Footage) -> dict[str, Tensor]:
         config = self.config

@@ -5,14 +5,14 @@ import torch.nn.functional as F
 from jaxtyping import Float
 from torch import Tensor
 
-from segnerf_ns.fields.losses import quadruplet_loss, weighted_mean
+from segnerf_ns.fields.losses import label_loss, quadruplet_loss, weighted_mean
 from segnerf_ns.fields.scene.drawing import Drawn, paired_rays
 from segnerf_ns.fields.scene.tracing import Trace
 
 SPREAD_WEIGHT = 0.01
 WORST_DEPTH = 0.5  # as a share of the true distance
 FORGETTING = 0.2  # of a region's difficulty, each time that it is seen
-PULL = float(__import__("os").environ.get("PULL", 0.5))  # of two rays of one instance towards each other
+PULL = 0.5  # of two rays of one instance towards each other
 
 
 def colour_loss(found: Trace, colour: Float[Tensor, "rays 3"], drawn: Drawn) -> Float[Tensor, ""]:
@@ -36,17 +36,20 @@ def depth_loss(found: Trace, distance: Float[Tensor, " rays"]) -> Float[Tensor, 
 
 def class_loss(logits: Float[Tensor, "rays labels"], drawn: Drawn, difficulty: Tensor) -> Float[Tensor, ""]:
     """It also notes, in `difficulty`, how little chance each ray's region gave to the right class."""
-    errors, labelled = F.cross_entropy(logits, drawn.labels, reduction="none"), drawn.labels > 0
-    table, doubts = difficulty.view(-1), -torch.expm1(-errors.detach()) * labelled
+    labelled = drawn.labels >= 0
+    doubts = (1 - logits.detach().softmax(-1).gather(1, drawn.labels.clamp(min=0)[:, None])[:, 0]) * labelled
+    table = difficulty.view(-1)
     table.scatter_reduce_(0, drawn.tile, table[drawn.tile].lerp(doubts, FORGETTING), "amax", include_self=False)
-    return weighted_mean(errors, labelled)
+    return label_loss(logits, drawn.labels, labelled)
 
 
 def instance_loss(features: Float[Tensor, "views rays features"], drawn: Drawn, kind: str) -> Float[Tensor, ""]:
     """The margins only order distances. A threshold of 0.95 also needs each instance's features to be tight."""
     paired = paired_rays(features.shape[1])
-    unit, labels, instances = (each[:, :paired] for each in (F.normalize(features, dim=-1), *drawn[3:5]))
+    unit, labels, instances = (
+        each[:, :paired] for each in (F.normalize(features, dim=-1), drawn.labels, drawn.instances)
+    )
     classes = labels if kind == "quadruplet" else torch.zeros_like(labels)
     apart = (unit[:, ::2] - unit[:, 1::2]).square().sum(-1).add(1e-3).sqrt()
-    margins = quadruplet_loss(unit, classes, instances, torch.zeros_like(labels), labels > 0)
-    return margins + PULL * weighted_mean(apart, labels[:, ::2] > 0)
+    margins = quadruplet_loss(unit, classes, instances, torch.zeros_like(labels), labels >= 0)
+    return margins + PULL * weighted_mean(apart, labels[:, ::2] >= 0)

@@ -1,11 +1,11 @@
-"""Where along a ray a scene stops it. Probes are nearly free, density is cheap, and appearance is asked for sparingly."""
+"""Where a scene stops a ray. Probes are nearly free, density is cheap, and appearance is asked for sparingly."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 from segnerf_ns.fields.scene.space import INNER, Space
@@ -25,6 +25,11 @@ class Trace(NamedTuple):
     points: Float[Tensor, "rays samples 3"]
     """In the cube."""
     weights: Float[Tensor, "rays samples"]
+    has_backdrop: Bool[Tensor, " rays"]
+
+    def opacity(self) -> Float[Tensor, " rays"]:
+        """Light that slips between the samples, past an outline, would still have met the backdrop."""
+        return self.weights.sum(-1).masked_fill(self.has_backdrop, 1)
 
     def pick(self, count: int, *, jitter: bool) -> tuple[Float[Tensor, "rays count 3"], Float[Tensor, "rays count"]]:
         """A few samples, drawn by their weights. Their shares are equal, but carry the gradient of those weights."""
@@ -59,7 +64,8 @@ def trace(
     with torch.no_grad():
         offsets = torch.rand_like(like)[:, None] if jitter else 0.5
         distances = space.distances(rays, (torch.arange(probes, device=like.device) + offsets) / probes)
-        chance = stopping_weights(_nearest(baked, space, rays, distances).add_(1).sigmoid_() * PROBE_DEPTH)
+        solid = _nearest(baked, space, rays, distances).add_(1).sigmoid_()
+        chance = stopping_weights(solid * PROBE_DEPTH)
         # The surface begins somewhere before the probe that finds it.
         chance = F.pad(chance, (1, 1))
         chance = chance[:, 2:] + chance[:, 1:-1] + 0.3 * chance[:, :-2] + jitter * 2.3 * EXPLORATION / probes
@@ -69,7 +75,7 @@ def trace(
         points = space.to_cube(rays.at(distances))
     lengths = edges.diff() * (cells * INNER)
     optical_depth = F.softplus(solidity(points.flatten(0, 1)).view_as(distances)) * lengths
-    return Trace(edges, distances, points, stopping_weights(optical_depth))
+    return Trace(edges, distances, points, stopping_weights(optical_depth), solid[:, -1] > 0.5)
 
 
 def _nearest(grid: Grid, space: Space, rays: Rays, distances: Float[Tensor, "rays n"]) -> Float[Tensor, "rays n"]:

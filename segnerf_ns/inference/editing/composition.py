@@ -65,7 +65,7 @@ class Composition:
             near, far = cross_box(own_rays, *self._bounds(layer))
             crossing = (far > near).nonzero()[:, 0]
             (colour, *labels), opacity, distance = renderer(take(own_rays, crossing))
-            scale = np.linalg.norm(layer.placement[:3, 0])
+            scale = float(np.linalg.norm(layer.placement[:3, 0]))
             found = Rendering(Appearance(self.painted(layer, colour), *labels), opacity, distance * scale)
             merged = _merged(take(seen, crossing), found)
             for whole, some in zip((*seen.appearance, *seen[1:]), (*merged.appearance, *merged[1:]), strict=True):

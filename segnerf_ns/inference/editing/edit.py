@@ -15,8 +15,8 @@ Vector = tuple[float, float, float]
 SIMILARITY = 0.95
 # The setting that each action needs.
 SETTINGS: dict[Action, str | None] = {
-    "isolate": None,
     "remove": None,
+    "isolate": None,
     "recolour": "colour",
     "move": "by",
     "turn": "degrees",

@@ -54,7 +54,8 @@ def _edit(entry: Any, place: str) -> Edit:
     if unknown := [key for key in entry if key not in KEYS]:
         raise InputError(f"{place}: there is no setting {unknown[0]!r}; the settings are {', '.join(KEYS)}")
     try:
-        return Edit(**entry | {"action": _plain(str(entry["action"]))})
+        settings: dict[str, Any] = entry | {"action": _plain(str(entry["action"]))}
+        return Edit(**settings)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
 

@@ -18,7 +18,9 @@ class ScenePanel(ShapePanel):
     def _place(self, camera: viser.CameraHandle) -> None:
         """Where one of the photos was taken."""
         self.viewer.set_camera_visibility(False)
-        pose = self.viewer.pipeline.datamanager.eval_dataset.cameras.camera_to_worlds[0].numpy()
+        photos = self.viewer.pipeline.datamanager.eval_dataset
+        assert photos is not None
+        pose = photos.cameras.camera_to_worlds[0].numpy()
         ahead = self.model.shape().point_along(pose[:, 3], -pose[:, 2])
         camera.position = VISER_NERFSTUDIO_SCALE_RATIO * pose[:, 3]
         camera.look_at = VISER_NERFSTUDIO_SCALE_RATIO * np.array(ahead or pose[:, 3] - pose[:, 2])

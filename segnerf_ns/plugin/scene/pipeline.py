@@ -49,6 +49,7 @@ class ScenePipelineConfig(ShapePipelineConfig):
 
 
 class ScenePipeline(ShapePipeline):
+    config: ScenePipelineConfig
     datamanager: SceneDataManager
 
     def make_panel(self) -> ScenePanel:
