@@ -191,5 +191,5 @@ def test_a_newer_or_oversized_file_is_refused(shape, tmp_path):
     write_edits(tmp_path / "e.json", [Edit("explode", amount=0)] * 1001)
     with pytest.raises(InputError, match="the limit is 1,000"):
         read_edits(tmp_path / "e.json")
-    with pytest.raises(InputError, match="edit 9: .* the limit is 500"):
+    with pytest.raises(InputError, match=r"edit 9: .* the limit is 500"):
         shape.edited([Edit("duplicate", part="ball", by=(0, 0.1, 0))] * 40)

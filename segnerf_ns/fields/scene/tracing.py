@@ -65,9 +65,9 @@ def trace(
         offsets = torch.rand_like(like)[:, None] if jitter else 0.5
         distances = space.distances(rays, (torch.arange(probes, device=like.device) + offsets) / probes)
         solid = _nearest(baked, space, rays, distances).add_(1).sigmoid_()
-        chance = stopping_weights(solid * PROBE_DEPTH)
+        light = F.pad(solid, (2, 1)).cumsum(-1).mul_(-PROBE_DEPTH).clamp_(min=-30).exp_()
+        chance = light[:, :-1] - light[:, 1:]
         # The surface begins somewhere before the probe that finds it.
-        chance = F.pad(chance, (1, 1))
         chance = chance[:, 2:] + chance[:, 1:-1] + 0.3 * chance[:, :-2] + jitter * 2.3 * EXPLORATION / probes
         steps = torch.arange(samples + 1, device=like.device)
         edges = invert_histogram(chance, (steps + offsets).expand(len(like), -1) / (samples + 1))
