@@ -58,9 +58,10 @@ class ShapeModel(Model):
 
     def shape(self) -> Shape:
         """What is shown, in nerfstudio's frame. Unless one is pinned, it is made again after the weights change."""
-        if self._live is None and self._pinned is None:
-            self._live = self.shape_of(self.network).moved(self.to_nerfstudio)
-        return self._pinned or self._live  # type: ignore[return-value]
+        shape = self._pinned or self._live
+        if shape is None:
+            shape = self._live = self.shape_of(self.network).moved(self.to_nerfstudio)
+        return shape
 
     def pin(self, shape: Shape | None) -> None:
         self._pinned = shape and shape.moved(self.to_nerfstudio)

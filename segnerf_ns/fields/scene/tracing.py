@@ -15,7 +15,7 @@ from segnerf_ns.geometry.surface import Grid
 
 PROBES_PER_CELL = 0.6
 PROBE_DEPTH = 1.2  # the most optical depth that a probe is believed to have, since it may only have grazed something
-EXPLORATION = 0.1  # of the training samples' weight that is spread evenly, so that they find what probes have missed
+EXPLORATION = 0.23  # weight that training spreads along the ray, so that samples find what the probes have missed
 
 
 class Trace(NamedTuple):
@@ -42,11 +42,10 @@ class Trace(NamedTuple):
 
     def middle(self) -> Float[Tensor, "rays 1"]:
         """By where half of the stopped light has stopped, from 0 to 1."""
-        samples = self.weights.shape[1]
-        place = (invert_histogram(self.weights, torch.full_like(self.weights[:, :1], 0.5)) * samples).clamp(
-            0, samples - 1e-3
-        )
-        return torch.lerp(self.edges.gather(1, place.long()), self.edges.gather(1, place.long() + 1), place.frac())
+        samples, half = self.weights.shape[1], torch.full_like(self.weights[:, :1], 0.5)
+        place = invert_histogram(self.weights, half) * samples
+        sample = place.long().clamp(0, samples - 1)
+        return torch.lerp(self.edges.gather(1, sample), self.edges.gather(1, sample + 1), place - sample)
 
 
 def trace(
@@ -68,7 +67,7 @@ def trace(
         light = F.pad(solid, (2, 1)).cumsum(-1).mul_(-PROBE_DEPTH).clamp_(min=-30).exp_()
         chance = light[:, :-1] - light[:, 1:]
         # The surface begins somewhere before the probe that finds it.
-        chance = chance[:, 2:] + chance[:, 1:-1] + 0.3 * chance[:, :-2] + jitter * 2.3 * EXPLORATION / probes
+        chance = chance[:, 2:] + chance[:, 1:-1] + 0.3 * chance[:, :-2] + jitter * EXPLORATION / probes
         steps = torch.arange(samples + 1, device=like.device)
         edges = invert_histogram(chance, (steps + offsets).expand(len(like), -1) / (samples + 1))
         distances = space.distances(rays, (edges[:, 1:] + edges[:, :-1]) / 2)
