@@ -32,6 +32,14 @@ def test_a_crumb_joins_its_surroundings_and_a_small_part_does_not():
     assert parts.confidence[0] > parts.confidence[1]
 
 
+def test_the_faces_of_a_sheet_are_one_part_and_sheets_side_by_side_are_two():
+    square = np.mgrid[:20, :20, :1].reshape(3, -1).T / 20
+    edges = np.delete(np.arange(799), 399)[:, None] + [0, 1]
+    for offset, count in (((0, 0, 0.1), 1), ((1.05, 0, 0), 2)):
+        parts = find_parts(np.vstack([square, square + offset]), edges, np.ones((800, 1)), np.ones((800, 8)))
+        assert parts.instances.max() == count
+
+
 def test_an_empty_mesh_has_no_parts():
     parts = find_parts(np.zeros((0, 3)), np.zeros((0, 2), int), np.zeros((0, 4)), np.zeros((0, 8)))
     assert [len(each) for each in parts] == [0, 0, 0]

@@ -1,21 +1,26 @@
 """Telling apart the instances of each class on a mesh, such as a chair's four legs.
 
-The mesh is cut into patches of one class and like features. Like neighbours then join, and crumbs are absorbed.
+The mesh is cut into patches of one class and like features. Then like neighbours join, crumbs are absorbed, and the two
+faces of each sheet join, until nothing changes.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
-from scipy.sparse import coo_array, csc_array
-from scipy.sparse.csgraph import connected_components
+from jaxtyping import Float, Int
+from scipy.spatial import KDTree
+
+from segnerf_ns.inference.patches import Pairs, Patches, islands, normalised
+
+__all__ = ["Parts", "cluster", "connected_parts", "find_parts", "islands"]
 
 PATCH = 0.9  # the cosine above which features share a patch
 ALIKE = 0.8  # and above which neighbouring patches of one class join
+SHEET_ALIKE = 0.6  # and the faces of a sheet, which no one view shows together
 SEEDS = 200
-CRUMB = 0.0005  # of the whole surface
-FEWEST_VERTICES = 8
+CRUMB = 0.001  # of the whole surface; a patch whose class is in doubt needs more
 STUNTED = 0.15  # of the largest part of the same class
+FEWEST_VERTICES = 8
 SIZE_POWER = 0.3  # how much more a large part is trusted than a small one
 
 
@@ -27,65 +32,32 @@ class Parts(NamedTuple):
     """From 0 to 1. It ranks parts, and is no probability."""
 
 
-class Patches(NamedTuple):
-    """Groups of vertices, and sums over each."""
-
-    owners: Int[np.ndarray, " n"]
-    votes: Float[np.ndarray, "patches labels"]
-    features: Float[np.ndarray, "patches features"]
-    borders: Int[np.ndarray, "edges 2"]
-    """The two patches of each edge that runs between two."""
-
-    @property
-    def sizes(self) -> Float[np.ndarray, " patches"]:
-        return self.votes.sum(1)
-
-    @property
-    def labels(self) -> Int[np.ndarray, " patches"]:
-        return self.votes.argmax(1)
-
-    def joined(self, pairs: Int[np.ndarray, "pairs 2"]) -> "Patches":
-        groups = islands(pairs, len(self.votes))
-        sums = csc_array((np.ones(len(groups), np.float32), groups, np.arange(len(groups) + 1)))
-        borders = groups[self.borders]
-        return Patches(groups[self.owners], sums @ self.votes, sums @ self.features, borders[_crossing(borders)])
-
-    def as_parts(self) -> Parts:
-        confidence = self.votes.max(1) / self.sizes * (self.sizes / len(self.owners)) ** SIZE_POWER
-        return Parts(self.labels[self.owners], self.owners + 1, confidence.clip(0, 1))
-
-
 def find_parts(
     vertices: Float[np.ndarray, "n 3"],
     edges: Int[np.ndarray, "edges 2"],
     logits: Float[np.ndarray, "n labels"],
     features: Float[np.ndarray, "n features"],
 ) -> Parts:
-    """An instance is connected, of one class, and of like features, if there are any."""
+    """Vertices are in the object's own frame. `features` may have no channels."""
     if not len(vertices):
         return connected_parts(edges, logits)
-    labels, unit = logits.argmax(1), _unit(features)
+    labels, unit = logits.argmax(1), normalised(features)
     kinds = labels.copy()
     for label in np.flatnonzero(np.bincount(labels)) if unit.size else ():
         members = np.flatnonzero(labels == label)
         kinds[members] += logits.shape[1] * cluster(unit[members], PATCH)
-    patches = _patches(edges, kinds, logits, unit)
-    while len(pairs := _alike(patches)) or len(pairs := _crumbs(patches)):
+    patches = Patches.of_one_kind(kinds, vertices, edges, logits, unit)
+    while len(pairs := _alike(patches)) or len(pairs := _crumbs(patches)) or len(pairs := _sheets(patches)):
         patches = patches.joined(pairs)
-    return patches.as_parts()
+    return _as_parts(patches)
 
 
 def connected_parts(edges: Int[np.ndarray, "edges 2"], logits: Float[np.ndarray, "n labels"]) -> Parts:
     """The baseline: each connected patch of one class is a part."""
     if not len(logits):
         return Parts(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
-    return _patches(edges, logits.argmax(1), logits, logits[:, :0]).as_parts()
-
-
-def islands(edges: Int[np.ndarray, "edges 2"], count: int) -> Int[np.ndarray, " count"]:
-    """The connected component of each vertex."""
-    graph = coo_array((np.ones(len(edges), bool), tuple(edges.T)), shape=(count, count))
-    return connected_components(graph, directed=False)[1]
+    nothing = logits[:, :0]
+    return _as_parts(Patches.of_one_kind(logits.argmax(1), nothing, edges, logits, nothing))
 
 
 def cluster(unit: Float[np.ndarray, "n features"], alike: float) -> Int[np.ndarray, " n"]:
@@ -100,45 +72,45 @@ def cluster(unit: Float[np.ndarray, "n features"], alike: float) -> Int[np.ndarr
             break
         centres.append(left[members].sum(0))
         left = left[~members]
-    return (unit @ _unit(np.array(centres)).T).argmax(1)
+    return (unit @ normalised(np.array(centres)).T).argmax(1)
 
 
-def _patches(edges: np.ndarray, kinds: Int[np.ndarray, " n"], logits: np.ndarray, features: np.ndarray) -> Patches:
-    votes = np.exp(logits.clip(-80, 80))
-    votes /= (votes @ np.ones(votes.shape[1], votes.dtype))[:, None]
-    crossing = _crossing(kinds[edges])
-    return Patches(np.arange(len(kinds)), votes, features, edges[crossing]).joined(edges.compress(~crossing, 0))
-
-
-def _alike(patches: Patches) -> Int[np.ndarray, "pairs 2"]:
+def _alike(patches: Patches) -> Pairs:
     """Neighbours of one class that like each other best, so that no chain of small steps joins two parts."""
-    first, second, _ = _neighbours(patches)
-    labels, unit, sizes = patches.labels, _unit(patches.features), patches.sizes
-    likeness = (unit[first] * unit[second]).sum(1) if unit.size else np.ones(len(first))
+    first, second, _ = patches.neighbours()
+    labels, sizes, likeness = patches.labels, patches.sizes, patches.likeness(first, second)
     allowed = (labels[first] == labels[second]) & (likeness > ALIKE)
     choice = _favourites(first[allowed], second[allowed], likeness[allowed], len(sizes))
     own = np.arange(len(sizes))
-    return np.stack([own, choice], 1)[(choice != own) & ((choice[choice] == own) | (sizes[choice] > 4 * sizes))]
+    settled = (choice[choice] == own) | (sizes[choice] > 4 * sizes)  # a far smaller patch changes its partner little
+    return np.stack([own, choice], 1)[settled & (choice != own)]
 
 
-def _crumbs(patches: Patches) -> Int[np.ndarray, "pairs 2"]:
+def _crumbs(patches: Patches) -> Pairs:
     """Each tiny patch, and the neighbour that fits it best by feature, class and length of border."""
-    first, second, lengths = _neighbours(patches)
     labels, sizes = patches.labels, patches.sizes
     largest = np.zeros(patches.votes.shape[1])
     np.maximum.at(largest, labels, sizes)
-    tiny = sizes < np.maximum(max(CRUMB * len(patches.owners), FEWEST_VERTICES), STUNTED * largest[labels])
-    traits = np.hstack([_unit(patches.features), np.sqrt(patches.votes / sizes[:, None])])
-    fit = (traits[first] * traits[second]).sum(1) + lengths / np.bincount(first, lengths)[first]
+    tiny = sizes < np.maximum(FEWEST_VERTICES, STUNTED * largest[labels])
+    tiny |= sizes * patches.certainty**3 < CRUMB * len(patches.owners)
+
+    first, second, lengths = patches.neighbours()
+    roots = np.sqrt(patches.votes / sizes[:, None])
+    fit = patches.likeness(first, second) + (roots[first] * roots[second]).sum(1)
+    fit = fit + lengths / np.bincount(first, lengths)[first]
     choice, own = _favourites(first, second, fit, len(sizes)), np.arange(len(sizes))
     return np.stack([own, choice], 1)[tiny & (choice != own)]
 
 
-def _neighbours(patches: Patches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each ordered pair of patches that touch, and the number of edges between them."""
-    count = np.int64(len(patches.votes))
-    pairs, lengths = np.unique(patches.borders @ [[count, 1], [1, count]], return_counts=True)
-    return *np.divmod(pairs, count), lengths
+def _sheets(patches: Patches) -> Pairs:
+    """Patches of one class that are far nearer to each other than they are wide, as a seat's top and underside are."""
+    centres, squares = np.split(patches.moments / patches.sizes[:, None], 2, axis=1)
+    widths = np.sqrt(np.median(squares - centres**2, axis=1).clip(0))
+    others = KDTree(centres).query_ball_point(centres, widths)
+    first, second = np.repeat(np.arange(len(others)), [*map(len, others)]), np.concatenate(others).astype(int)
+    labels, alike = patches.labels, patches.likeness(first, second) > SHEET_ALIKE
+    near = np.linalg.norm(centres[first] - centres[second], axis=1) < np.minimum(widths[first], widths[second])
+    return np.stack([first, second], 1)[(first < second) & (labels[first] == labels[second]) & alike & near]
 
 
 def _favourites(first: np.ndarray, second: np.ndarray, merit: np.ndarray, count: int) -> Int[np.ndarray, " count"]:
@@ -150,9 +122,6 @@ def _favourites(first: np.ndarray, second: np.ndarray, merit: np.ndarray, count:
     return choice
 
 
-def _crossing(ends: Int[np.ndarray, "edges 2"]) -> Bool[np.ndarray, " edges"]:
-    return ends[:, 0] != ends[:, 1]
-
-
-def _unit(vectors: Float[np.ndarray, "n features"]) -> Float[np.ndarray, "n features"]:
-    return vectors / np.sqrt(np.einsum("nf,nf->n", vectors, vectors)).clip(1e-9)[:, None]
+def _as_parts(patches: Patches) -> Parts:
+    confidence = patches.certainty * (patches.sizes / len(patches.owners)) ** SIZE_POWER
+    return Parts(patches.labels[patches.owners], patches.owners + 1, confidence.clip(0, 1))
