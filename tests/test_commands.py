@@ -46,9 +46,9 @@ def test_marching_cubes_writes_named_parts_of_the_chosen_object(trained_run, cha
     assert surface_scores(stored.points().xyz, mesh.xyz[::5]).fscore > 40
 
     parts = trimesh.load(tmp_path / "mesh.glb")
-    assert {"chair_back", "chair_seat", "chair_base"} <= set(parts.graph.nodes_geometry)
+    assert {"chair_back_1", "chair_seat_1", "chair_base_1"} <= set(parts.graph.nodes_geometry)
     heights = {part.metadata["name"]: part.centroid[1] for part in parts.dump()}
-    assert heights["chair_back"] > heights["chair_seat"] > heights["chair_base"]
+    assert heights["chair_back_1"] > heights["chair_seat_1"] > heights["chair_base_1"]
 
 
 @pytest.mark.parametrize(

@@ -24,10 +24,10 @@ from segnerf_ns.data.ply import read_ply
 from segnerf_ns.evaluation.metrics import surface_scores
 from segnerf_ns.fields.fast.config import FastConfig
 from segnerf_ns.inference.inputs import as_sources
-from segnerf_ns.inference.legend import as_text
 from segnerf_ns.inference.model import BUNDLED
 from segnerf_ns.inference.observations import from_photos
 from segnerf_ns.inference.packed import PackedModel, write_packed
+from segnerf_ns.viewer.markdown import as_text
 
 DOTS = pytest.mark.xfail(reason="`locate` takes a name with a dot for a file", strict=True)
 POINTS = [[0.5, 1.25, -2], [1000.5, 2.5, 3.75]]
