@@ -36,11 +36,11 @@ def test_tensorboard_has_losses_scores_and_pictures(trained_run):
 
 def test_marching_cubes_writes_named_parts_of_the_chosen_object(trained_run, chair_data, tmp_path):
     options = ["--load-config", trained_run, "--output-dir", tmp_path, "--target-num-faces", "None"]
-    result = run("ns-export", "marching-cubes", *options, SEGNERF_OBJECT="00011")
+    result = run("ns-export", "marching-cubes", *options, SEGNERF_OBJECT="00021")
     assert result.returncode == 0, result.stderr
     mesh, dataset = read_ply(tmp_path / "mesh.ply"), Dataset.open(chair_data)
     assert mesh.classes == dataset.classes and len(mesh.faces) > 1000
-    stored = dataset.object("00011")
+    stored = dataset.object("00021")
     expected = SegNeRF.load(trained_run).from_sources(stored_sources(stored, source_views(stored, 4))).mesh()
     assert surface_scores(expected.vertices, mesh.xyz[::5]).fscore > 97
     assert surface_scores(stored.points().xyz, mesh.xyz[::5]).fscore > 40
