@@ -29,7 +29,6 @@ from segnerf_ns.inference.observations import from_photos
 from segnerf_ns.inference.packed import PackedModel, write_packed
 from segnerf_ns.viewer.markdown import as_text
 
-DOTS = pytest.mark.xfail(reason="`locate` takes a name with a dot for a file", strict=True)
 POINTS = [[0.5, 1.25, -2], [1000.5, 2.5, 3.75]]
 
 
@@ -214,7 +213,7 @@ def hub(tmp_path, monkeypatch):
         server.shutdown()
 
 
-@pytest.mark.parametrize("name", ["maker/chair", pytest.param("maker/chair-v1.2", marks=DOTS)])
+@pytest.mark.parametrize("name", ["maker/chair", "maker/chair-v1.2"])
 def test_a_model_loads_from_a_hub(hub, name):
     assert SegNeRF.load(name).classes == SegNeRF.load().classes
 

@@ -1,5 +1,6 @@
 """Finds the subcommand, and imports no other: some of them take seconds to load."""
 
+import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -37,6 +38,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
     import tyro
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name with accents must not end a command under an ASCII locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with exit_on_input_error():
             tyro.cli(import_module(f"segnerf_ns.cli.{name}").main, prog=f"segnerf {name}", args=rest)

@@ -20,6 +20,7 @@ def main(
     at: tuple[float, ...] = (),
     views: tuple[int, ...] = (),
     points: Path | None = None,
+    edits: Path | None = None,
     frame: Literal["auto", "given", "estimate"] = "auto",
     resolution: int = 128,
 ) -> None:
@@ -33,6 +34,7 @@ def main(
         at: For each photo, the X and Y of a pixel on the object, where there are several to choose from.
         views: Which frames of a transforms.json to use. The default is four that lie far apart.
         points: Label this cloud, in its order, in place of making a mesh.
+        edits: A file of edits to apply, such as one saved from `segnerf view`.
         frame: Whether the cameras of a transforms.json are already in the object's own frame.
         resolution: Cells a side of the grid from which the mesh is made.
     """
@@ -45,14 +47,16 @@ def main(
 
     check_suffix(out, (".ply",) if points else SUFFIXES)
     picture = out.with_name(f"{out.stem}-preview.png")
-    if clash := {out.resolve(), picture.resolve()} & {path.resolve() for path in (*inputs, *mask, points) if path}:
+    if clash := {out.resolve(), picture.resolve()} & {
+        path.resolve() for path in (*inputs, *mask, points, edits) if path
+    }:
         raise InputError(f"{clash.pop()}: is an input, and would be overwritten; choose another --out")
     cloud = read_cloud(points) if points else None
     predictor = SegNeRF.load(model or BUNDLED)
     cut_outs, cameras = _observe(inputs, mask, at, views)
 
     distance = scans.distance_to(cloud, cameras[0]) if cameras and cloud is not None else None
-    shape = predictor.reconstruct(cut_outs, cameras, frame=frame, distance=distance)
+    shape = predictor.reconstruct(cut_outs, cameras, frame=frame, distance=distance).edited(edits or [])
     if cloud is not None and cameras:
         scans.write_labelled(out, cloud, shape)
     elif (mesh := shape.mesh(resolution=resolution)).is_empty:

@@ -54,7 +54,7 @@ def scene_preset(device_type: str) -> ScenePreset:
     if device_type == "cuda":
         network = SceneConfig(density_cells=256, colour_cells=2048, table_size=20, rays=16_384, samples=24)
         return ScenePreset(network, training, steps=10_000, longest_side=1000)
-    return ScenePreset(SceneConfig(), training, steps=6_000, longest_side=400)
+    return ScenePreset(SceneConfig(), training, steps=5_000, longest_side=400)
 
 
 def _published(description: str, network: PaperConfig) -> Preset:

@@ -68,7 +68,9 @@ def read_packed(path: Path) -> PackedModel:
 def locate(model: str | os.PathLike) -> Path:
     """A path, or the name of a Hugging Face repository, such as owner/name, that holds a model.safetensors."""
     path = Path(model)
-    if not isinstance(model, str) or path.parent.exists() or not re.fullmatch(r"[\w-]+/[\w-]+", model):
+    if not isinstance(model, str) or path.parent.exists() or path.suffix.lower() in (".safetensors", ".yml", ".yaml"):
+        return path
+    if not re.fullmatch(r"[\w-][\w.-]*/[\w.-]+", model):
         return path
     return download(model, "It is no file here either")
 

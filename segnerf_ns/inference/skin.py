@@ -55,17 +55,19 @@ class Skin:
 
     def owners(self, points: Float[Tensor, "n 3"], features: Tensor | None = None) -> Int[np.ndarray, " n"]:
         """The nearest vertex. Given the points' own features, the most alike of a few: borders are then sharper."""
-        found = _most_alike(self._tree, self.unit_features, points.numpy(force=True), features, self.reach)
-        return np.where(found < 0, self.typical[np.bincount(self.parts.instances).argmax() - 1], found)
-
-    def most_alike_among(self, members: Int[np.ndarray, " members"]) -> Int[np.ndarray, " n"]:
-        """For each vertex, its owner's place among a few."""
-        return _most_alike(
-            KDTree(self.vertices[members]), self.unit_features[members], self.vertices, self.unit_features
+        count = 1 if features is None or features.shape[1] == 0 else NEIGHBOURS
+        _, near = self._tree.query(
+            points.numpy(force=True), range(1, count + 1), eps=0.5, distance_upper_bound=self.reach, workers=-1
         )
+        near = np.where(near < self._tree.n, near, near[:, :1])
+        near[near == self._tree.n] = self.typical[np.bincount(self.parts.instances).argmax() - 1]
+        if features is None or count == 1:
+            return near[:, 0]
+        likeness = np.einsum("nkf,nf->nk", self.unit_features.numpy()[near], features.numpy(force=True))
+        return near[np.arange(len(near)), likeness.argmax(1)]
 
     def nearest_among(self, members: Int[np.ndarray, " members"], points: np.ndarray) -> Int[np.ndarray, " n"]:
-        return _most_alike(KDTree(self.vertices[members]), self.unit_features[members], points, None)
+        return KDTree(self.vertices[members]).query(points, eps=0.5, workers=-1)[1]
 
     def like(self, vertex: int, similarity: float) -> Bool[np.ndarray, " n"]:
         """What a click on a vertex selects: all that is as alike as this, in its part or joined to that."""
@@ -106,19 +108,6 @@ def edges_of(faces: Int[np.ndarray, "faces 3"]) -> Int[np.ndarray, "edges 2"]:
 def plain_name(name: str) -> str:
     """A class's name, fit to name a node in any mesh file."""
     return re.sub(r"[\s/\\#]+", "_", name)
-
-
-def _most_alike(
-    tree: KDTree, unit: Float[Tensor, "m features"], points: np.ndarray, features: Tensor | None, reach: float = np.inf
-) -> Int[np.ndarray, " n"]:
-    """Of the tree's points that are near to each; -1 if none is within reach."""
-    count = 1 if features is None or features.shape[1] == 0 else NEIGHBOURS
-    _, near = tree.query(points, range(1, count + 1), eps=0.5, distance_upper_bound=reach, workers=-1)
-    near[near == tree.n] = -1
-    if features is None or count == 1:
-        return near[:, 0]
-    likeness = np.einsum("nkf,nf->nk", unit.numpy()[near], features.numpy(force=True))
-    return near[np.arange(len(near)), np.where(near < 0, -np.inf, likeness).argmax(1)]
 
 
 def _part_names(labels: Int[np.ndarray, " parts"], sizes: np.ndarray, classes: Sequence[str]) -> tuple[str, ...]:

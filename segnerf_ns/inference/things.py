@@ -56,26 +56,39 @@ class SceneSkin(Skin):
             traits = np.hstack([(1 - CLASS_SHARE) ** 0.5 * unit[calm], np.sqrt(CLASS_SHARE * chances[calm])])
             found = self._separate(calm, _alike_groups(traits))
             if (real := _is_real(found, unit[calm], chances[calm])[found]).any():
-                things = found[real][self.most_alike_among(calm[real])]
+                things = self._spread(calm[real], found[real])
         labels = _means(things, chances).argmax(1)[things]
         is_stuff = self.field.network.is_stuff.numpy(force=True)[labels]
         instances = np.where(is_stuff, labels, things + chances.shape[1])  # each class of stuff is one part
-        if (crumbs := is_stuff & self._in_small_patch(instances)).any() and not crumbs.all():
-            # Such as the floor's colour on the rim of a chair, which must leave when the chair does.
+        if (crumbs := self._crumbs(instances, is_stuff)).any() and not crumbs.all():
             kept = np.flatnonzero(~crumbs)
             nearest = kept[self.nearest_among(kept, self.vertices[crumbs])]
             labels[crumbs], instances[crumbs] = labels[nearest], instances[nearest]
         instances = np.unique(instances, return_inverse=True)[1]
         return Parts(labels, instances + 1, _means(instances, chances).max(1))
 
-    def _in_small_patch(self, instances: Int[np.ndarray, " n"]) -> Bool[np.ndarray, " n"]:
+    def _spread(self, members: Int[np.ndarray, " m"], things: Int[np.ndarray, " m"]) -> Int[np.ndarray, " n"]:
+        """Each other vertex joins the thing that it is most like, less how far away that is."""
+        unit, spread = self.unit_features.numpy(), things[self.nearest_among(members, self.vertices)]
+        others = np.setdiff1d(np.arange(len(unit)), members)
+        best = np.full(len(others), -np.inf)
+        for thing in np.unique(things):
+            own = members[things == thing]
+            gaps, _ = KDTree(self.vertices[own]).query(self.vertices[others], eps=1, distance_upper_bound=2 * REACH)
+            fit = unit[others] @ unit[own].mean(0) - gaps / (4 * REACH)
+            spread[others[fit > best]], best = thing, np.maximum(fit, best)
+        return spread
+
+    def _crumbs(self, instances: Int[np.ndarray, " n"], is_stuff: Bool[np.ndarray, " n"]) -> Bool[np.ndarray, " n"]:
+        """Small patches of stuff, such as the floor on the rim of a chair; and of a thing, far from the rest."""
         edges = edges_of(self.faces)
         patches = islands(edges[instances[edges[:, 0]] == instances[edges[:, 1]]], len(instances))
-        return np.bincount(patches)[patches] < np.minimum(SMALL, DWARFED * np.bincount(instances)[instances])
+        pieces = np.where(is_stuff, patches, len(patches) + _split_at_gaps(self.vertices, instances, 2 * REACH))
+        return np.bincount(pieces)[pieces] < np.minimum(SMALL, 2 * DWARFED * np.bincount(instances)[instances])
 
     def _separate(self, members: Int[np.ndarray, " n"], groups: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
         """Training tells two things apart only in a view that shows both. Others may be alike by chance."""
-        pieces = _split_at_gaps(self.vertices[members], groups)
+        pieces = _split_at_gaps(self.vertices[members], groups, GAP)
         _, first, sizes = np.unique(pieces, return_index=True, return_counts=True)
         points, links = self.as_tensor(self.vertices[members]), []
         for view in self.field.survey:
@@ -91,8 +104,8 @@ def _is_calm(unit: Float[np.ndarray, "n features"], edges: Int[np.ndarray, "edge
     return np.bincount(rough.ravel(), minlength=len(unit)) == 0
 
 
-def _split_at_gaps(points: Float[np.ndarray, "n 3"], groups: Int[np.ndarray, " n"]) -> Int[np.ndarray, " n"]:
-    cells, members = np.unique(np.column_stack([np.floor(points * 3 / GAP), 4 * groups]), axis=0, return_inverse=True)
+def _split_at_gaps(points: Float[np.ndarray, "n 3"], groups: np.ndarray, gap: float) -> Int[np.ndarray, " n"]:
+    cells, members = np.unique(np.column_stack([np.floor(points * 3 / gap), 4 * groups]), axis=0, return_inverse=True)
     return islands(KDTree(cells).query_pairs(3, output_type="ndarray"), len(cells))[members.ravel()]
 
 

@@ -65,7 +65,7 @@ class SceneField(Field):
         def render(some: Rays) -> Rendering:
             found = self._trace(baked, solidity, some)
             seen = self.network.appearance(*found.pick(self.network.config.picks, jitter=False), some.directions)
-            return Rendering(seen, found.opacity(), self.space.distances(some, found.middle())[:, 0])
+            return Rendering(seen, found.weights.sum(-1), self.space.distances(some, found.middle())[:, 0])
 
         return in_chunks(render, rays, self.chunk)
 

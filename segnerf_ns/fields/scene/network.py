@@ -77,7 +77,9 @@ class SceneNetwork(nn.Module):
         middle, last = (layer.unflatten(0, points.shape[:2]) for layer in self.backbone.hidden(points.flatten(0, 1)))
         colours = self.to_colour(torch.cat([last, directions[:, None].expand_as(points)], dim=-1)).sigmoid()
         # Labels may be wrong, so they get no gradient to the shares, and cannot move a surface.
-        logits, features = self.to_labels(middle.mean(1)).tensor_split([self.class_count + 1], -1)
+        logits, features = self.to_labels((shares.detach()[..., None] * middle).sum(1)).tensor_split(
+            [self.class_count + 1], -1
+        )
         return Appearance((shares[..., None] * colours).sum(1), logits, features)
 
     def forward(self, footage: Footage) -> dict[str, Tensor]:

@@ -16,7 +16,7 @@ PULL = 0.5  # of two rays of one instance towards each other
 
 
 def colour_loss(found: Trace, colour: Float[Tensor, "rays 3"], drawn: Drawn) -> Float[Tensor, ""]:
-    """Against a random background, which only an opaque ray can hide."""
+    """Against a random background, so that a field without a backdrop must become opaque."""
     blended = torch.lerp(torch.rand_like(colour), colour, found.weights.sum(-1, keepdim=True))
     return weighted_mean((blended - drawn.colour).square().mean(-1), drawn.valid)
 

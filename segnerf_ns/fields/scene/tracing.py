@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 from torch import Tensor
 
 from segnerf_ns.fields.scene.space import INNER, Space
@@ -15,6 +15,7 @@ from segnerf_ns.geometry.surface import Grid
 
 PROBES_PER_CELL = 0.6
 PROBE_DEPTH = 1.2  # the most optical depth that a probe is believed to have, since it may only have grazed something
+CURIOSITY = 0.6  # the power of its weight by which training picks a sample
 EXPLORATION = 0.23  # weight that training spreads along the ray, so that samples find what the probes have missed
 
 
@@ -25,19 +26,15 @@ class Trace(NamedTuple):
     points: Float[Tensor, "rays samples 3"]
     """In the cube."""
     weights: Float[Tensor, "rays samples"]
-    has_backdrop: Bool[Tensor, " rays"]
-
-    def opacity(self) -> Float[Tensor, " rays"]:
-        """Light that slips between the samples, past an outline, would still have met the backdrop."""
-        return self.weights.sum(-1).masked_fill(self.has_backdrop, 1)
 
     def pick(self, count: int, *, jitter: bool) -> tuple[Float[Tensor, "rays count 3"], Float[Tensor, "rays count"]]:
-        """A few samples, drawn by their weights. Their shares are equal, but carry the gradient of those weights."""
+        """A few samples and their shares, which carry the weights' gradient. Training favours the faint ones."""
         samples = self.weights.shape[1]
         quantiles = strata(self.weights[:, 0], count, jitter=jitter)
-        chosen = (invert_histogram(self.weights.detach(), quantiles) * samples).long().clamp(0, samples - 1)
+        odds = (self.weights.detach() + 1e-6) ** (CURIOSITY if jitter else 1)
+        chosen = (invert_histogram(odds, quantiles) * samples).long().clamp(0, samples - 1)
         weights = self.weights.gather(1, chosen) + 1e-6
-        shares = weights / weights.detach()
+        shares = weights / odds.gather(1, chosen)
         return self.points.take_along_dim(chosen[..., None], dim=1), shares / shares.sum(-1, keepdim=True)
 
     def middle(self) -> Float[Tensor, "rays 1"]:
@@ -72,9 +69,13 @@ def trace(
         edges = invert_histogram(chance, (steps + offsets).expand(len(like), -1) / (samples + 1))
         distances = space.distances(rays, (edges[:, 1:] + edges[:, :-1]) / 2)
         points = space.to_cube(rays.at(distances))
-    lengths = edges.diff() * (cells * INNER)
-    optical_depth = F.softplus(solidity(points.flatten(0, 1)).view_as(distances)) * lengths
-    return Trace(edges, distances, points, stopping_weights(optical_depth), solid[:, -1] > 0.5)
+    sampled = solidity(points.flatten(0, 1)).view_as(distances)
+    weights = stopping_weights(F.softplus(sampled) * edges.diff() * (cells * INNER))
+    # Light that slips past an outline, where no sample lies behind, would still have met the backdrop. Counting it as
+    # lost would make training fatten every edge.
+    has_backdrop = solid[:, -1:] > 0.5
+    weights = torch.where(has_backdrop, weights / (weights.sum(-1, keepdim=True) + 1e-6), weights)
+    return Trace(edges, distances, points, weights)
 
 
 def _nearest(grid: Grid, space: Space, rays: Rays, distances: Float[Tensor, "rays n"]) -> Float[Tensor, "rays n"]:

@@ -13,6 +13,7 @@ from segnerf_ns.shapes.frame import transformed
 
 MOST_LAYERS = 500
 REACH = 0.1  # how far from the surface a selecting point may lie, in the field's frame
+STRAY = 3.0  # times as far from the middle as most points are
 UP = (0, 0, 1)
 
 Selection = list[Bool[np.ndarray, " members"]]
@@ -52,8 +53,11 @@ class Layout(NamedTuple):
         return transformed(self.skin.vertices[layer.members], layer.placement)
 
     def centre(self, layers: list[Layer]) -> Float[np.ndarray, "3"]:
+        """Of their box, but for strays far from the rest."""
         points = np.vstack([self.points(layer) for layer in layers])
-        return (points.min(0) + points.max(0)) / 2
+        gaps = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+        kept = points[gaps <= STRAY * np.median(gaps)]
+        return (kept.min(0) + kept.max(0)) / 2
 
 
 def apply(layout: Layout, edit: Edit, to_field: Float[np.ndarray, "4 4"]) -> Layout:
