@@ -11,7 +11,7 @@ import torch
 from nerfstudio.utils.eval_utils import eval_setup
 from safetensors.torch import load_file
 
-from segnerf_ns import Camera, InputError, SegNeRF
+from segnerf_ns import Camera, InputError, SegNeRF, load_scene
 from segnerf_ns.data.dataset import Dataset
 
 FROZEN = Path(__file__).with_name("frozen")
@@ -46,6 +46,16 @@ def test_a_packed_model(packed):
     shape = model.reconstruct(images, cameras, frame="given")
     assert model.classes == CLASSES and np.mean(shape.segment(chair.points().xyz) == chair.points().labels) > 0.95
     assert np.allclose(shape.mesh().bounds, [[-0.43, -0.70, -0.77], [0.43, 0.87, 0.72]], atol=0.05)
+
+
+def test_a_packed_scene(tmp_path):
+    (tmp_path / "room.safetensors").write_bytes(lzma.decompress((FROZEN / "room.safetensors.xz").read_bytes()))
+    shape = load_scene(tmp_path / "room.safetensors")
+    pose = np.array([[1, 0, 0, 0], [0, 0.6, -0.8, -2], [0, 0.8, 0.6, 1.5], [0, 0, 0, 1]])
+    picture = shape.render(Camera(pose, np.array([8, 8, 8, 8]), (16, 16)))
+    assert [shape.classes[label - 1] for label in picture.labels[[0, 15], 2]] == ["wall", "floor"]
+    assert np.allclose(picture.depth[[0, 15], 2], [4.1, 1.04], atol=0.02)
+    assert np.allclose(picture.colour[[0, 15], 2], [[0.46, 0.41, 0.44], [0.53, 0.44, 0.45]], atol=0.02)
 
 
 def test_a_run(packed, tmp_path):

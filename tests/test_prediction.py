@@ -15,7 +15,7 @@ from safetensors import safe_open
 from safetensors.torch import save_file
 from scipy.spatial.transform import Rotation
 
-from segnerf_ns import Camera, InputError, SegNeRF, cut_out
+from segnerf_ns import Camera, Edit, InputError, SegNeRF, cut_out, write_edits
 from segnerf_ns.cli.main import main
 from segnerf_ns.data.photos import read_masked_photo, read_photo
 from segnerf_ns.data.ply import read_ply, write_ply
@@ -160,3 +160,12 @@ def test_the_examples_in_the_docs_run(chair, tmp_path, monkeypatch):
     for example in examples:
         exec(example, names)
     assert len(examples) >= 3 and len(trimesh.load("chair.glb").geometry) > 1 and len(names["parts"]) > 2
+
+
+def test_predict_applies_a_file_of_edits(chair, tmp_path):
+    Image.fromarray(chair.rgba(12)).save(tmp_path / "chair.png")
+    predict(tmp_path / "chair.png", "--out", tmp_path / "whole.glb")
+    first, *rest = trimesh.load(tmp_path / "whole.glb").geometry
+    write_edits(tmp_path / "edits.json", [Edit("isolate", part=first)])
+    predict(tmp_path / "chair.png", "--edits", tmp_path / "edits.json", "--out", tmp_path / "part.glb")
+    assert rest and list(trimesh.load(tmp_path / "part.glb").geometry) == [first]

@@ -106,6 +106,24 @@ def test_export_and_render_apply_a_file_of_edits(scene_run, shape, tmp_path, mon
     assert np.mean(pixels.min(-1) > 250) > 0.6 and np.mean(pixels[..., 0] > pixels[..., 1] + 60) > 0.01
 
 
+def test_the_test_frames_are_rendered(scene_run, tmp_path):
+    from nerfstudio.scripts.render import DatasetRender
+
+    DatasetRender(scene_run, tmp_path, rendered_output_names=["rgb", "gt-rgb"]).main()
+    found, true = (np.array(Image.open(min((tmp_path / "test" / name).iterdir()))) for name in ("rgb", "gt-rgb"))
+    assert np.abs(found.astype(int) - true).mean() < 20
+
+
+def test_surveyed_coordinates_are_refused_with_advice(room, tmp_path):
+    far = shutil.copytree(room, tmp_path / "far")
+    meta = json.loads((far / "transforms.json").read_text())
+    for frame in meta["frames"]:
+        frame["transform_matrix"][0][3] += 5e6
+    (far / "transforms.json").write_text(json.dumps(meta))
+    with pytest.raises(SystemExit, match=r"subtract \[5000000"):
+        train(far, tmp_path, "run")
+
+
 def test_a_packed_scene_is_the_same_and_is_no_model_of_objects(scene_run, shape, view, tmp_path):
     main(["pack", str(scene_run), "--out", str(tmp_path / "room.safetensors")])
     packed = load_scene(tmp_path / "room.safetensors").render(camera_of(view))

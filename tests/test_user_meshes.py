@@ -209,6 +209,7 @@ def test_seg_files_read_the_same_however_they_are_saved(tmp_path_factory, labels
         "0 other\n1 back\n2 seat\n3 leg",
         'id,name\n"1","back"\n"2","seat"\n"3","leg"',
         "1.0;back\n2.0;seat\n3.0;leg",
+        "1E+00 back\n2.0e+00 seat\n3E+00 leg",
     ],
 )
 def test_class_lists_may_have_numbers_and_comments(tmp_path, text):

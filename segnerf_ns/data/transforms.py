@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -60,10 +59,8 @@ def read_transforms(path: Path, layers: Layers = MASKS) -> Capture:
 
 
 def locate(folder: Path, written: str) -> Path | None:
-    """The file that a list names. Synthetic NeRF scenes leave out ".png", and macOS spells accents its own way."""
-    names = dict.fromkeys([written, f"{written}.png", normalize("NFC", written), normalize("NFD", written)])
-    exact = (folder / name.replace("\\", "/") for name in names)
-    found = chain(exact, (find(folder, name) for name in names))
+    """The file that a list names. Synthetic NeRF scenes leave out ".png"."""
+    found = (find(folder, name) for name in (written, f"{written}.png"))
     return next((path for path in found if path and path.is_file()), None)
 
 

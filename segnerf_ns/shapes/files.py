@@ -1,8 +1,10 @@
 """Finding and reading files as users save them."""
 
+import functools
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -28,15 +30,25 @@ def read_json(path: Path) -> Any:
 
 
 def find(folder: Path, relative: str) -> Path | None:
-    """The file or folder at a path written with either kind of slash, in any case."""
+    """The file or folder at a path written with either kind of slash, in any case and spelling of accents."""
     wanted = Path(relative.replace("\\", "/"))
     if (folder / wanted).exists():
         return folder / wanted
     for name in wanted.parts:
         if not (folder / name).exists() and folder.is_dir():
-            name = next((child.name for child in children(folder) if child.name.lower() == name.lower()), name)
+            name = _names_by_key(folder, folder.stat().st_mtime_ns).get(_key(name), name)
         folder = folder / name
     return folder if folder.exists() else None
+
+
+@functools.lru_cache(maxsize=16)
+def _names_by_key(folder: Path, _changed: int) -> dict[str, str]:
+    """Kept, since a list may name thousands of files that are missing from one folder."""
+    return {_key(child.name): child.name for child in reversed(children(folder))}
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFC", name).lower()
 
 
 def children(folder: Path) -> list[Path]:

@@ -15,7 +15,7 @@ from segnerf_ns.shapes.soup import MOST_FACES
 
 MOST_CLASSES = 1000
 LARGEST_LIST_MB, LARGEST_SEG_MB = 1, 150
-NUMBERED = re.compile(r'(\d+)(?:\.0+)?[\s,;:.)="]+(\S.*)')
+NUMBERED = re.compile(r'(\d(?:\.\d+)?[eE]\+0\d|\d+)(?:\.0+)?[\s,;:.)="]+(\S.*)')
 EMPTY_CELLS = ' \t,;"'  # what a spreadsheet puts around a row's one value
 HEADING = re.compile(r"(class|part|label)(e?s|[ _]?names?)?|names?|.*:", re.IGNORECASE)
 NOT_A_NAME = {
@@ -55,7 +55,7 @@ def _by_number(lines: list[str], path: Path) -> list[str]:
     for line in itertools.dropwhile(lambda line: not NUMBERED.fullmatch(line), lines):
         if not (match := NUMBERED.fullmatch(line)):
             raise InputError(f"{path}: {line!r} lacks a number or a name, and the lines above it have both")
-        rows.append((int(match[1]), match[2].strip(EMPTY_CELLS)))
+        rows.append((round(float(match[1])), match[2].strip(EMPTY_CELLS)))
     rows.sort()
     rows = rows[1:] if rows[0][0] == 0 and class_key(rows[0][1]) in ("other", "background") else rows
     if [number - rows[0][0] for number, _ in rows] != list(range(len(rows))) or (rows and rows[0][0] > 1):

@@ -37,8 +37,8 @@ def read_class_list(path: Path) -> Legend:
     for line, row in zip(lines, rows, strict=True):
         if row and (THIRD_COLUMN.match(line) or any(pattern.search(row[2]) for pattern in NOT_A_NAME.values())):
             raise InputError(f"{path}: {line!r} must be a number and a name, with no other column")
-        if row and int(row[1]) not in names:
-            names[int(row[1])] = row[2].strip(EMPTY_CELLS)
+        if row and round(float(row[1])) not in names:
+            names[round(float(row[1]))] = row[2].strip(EMPTY_CELLS)
         elif names:  # what comes before the first class is a heading
             raise InputError(f"{path}: {line!r} needs a number of its own before the name")
     return Legend(names, path)

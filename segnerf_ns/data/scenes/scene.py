@@ -15,6 +15,7 @@ from segnerf_ns.data.scenes.shrinking import Shrunk
 from segnerf_ns.errors import InputError
 
 MOST_PIXELS_AT_ONCE = 500_000_000  # at 16 bytes each
+MOST_NAMED = 30
 THREADS = 4  # each holds a whole decoded image
 
 Item = TypeVar("Item")
@@ -61,6 +62,10 @@ class Scene:
     """The label of each number in the class images or, in a scene without any, in the instance images."""
     depth_unit: float = field(repr=False)
     margin: float = field(repr=False)
+
+    def note_on_missing(self) -> str:
+        more = f" and {len(self.missing) - MOST_NAMED} more" * (len(self.missing) > MOST_NAMED)
+        return f"Skipping {len(self.missing)} missing frames: {', '.join(self.missing[:MOST_NAMED])}{more}"
 
     def read(self, index: int, longest_side: int) -> SceneView:
         """Undistorted, and shrunk by the smallest whole factor that brings it within `longest_side`."""

@@ -21,15 +21,13 @@ from segnerf_ns.inference.labelling.network import DEFAULT, FALLBACK, Network, l
 from segnerf_ns.shapes.files import children
 
 WORKING_SIDE = 1333  # no network here reads more
-MOST_NAMED = 30
 
 
 def label_scene(path: Path, model: str | None = None) -> None:
     scene = open_scene(path, "none")
     root, folder = scene.root, scene.root / FOLDER
-    if missing := scene.missing:
-        more = f" and {len(missing) - MOST_NAMED} more" * (len(missing) > MOST_NAMED)
-        console.print(f"Skipping {len(missing)} missing frames: {', '.join(missing[:MOST_NAMED])}{more}")
+    if scene.missing:
+        console.print(scene.note_on_missing())
     model = str(Path(model).resolve()) if model and Path(model).is_dir() else model
     begun = _begun(root, model)
     _check_writable(folder if folder.exists() else root)

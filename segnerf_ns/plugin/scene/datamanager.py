@@ -29,10 +29,12 @@ class SceneDataManager(VanillaDataManager):
     config: SceneDataManagerConfig
     train_pixel_sampler: Any
 
-    def __init__(self, config: SceneDataManagerConfig, device: Any = "cpu", test_mode: Any = "val", **_: Any) -> None:
+    def __init__(
+        self, config: SceneDataManagerConfig, device: Any = "cpu", test_mode: Any = "val", world_size: int = 1, **_: Any
+    ) -> None:
         # The exporters insist on this base class, but its constructor would load every image.
         torch.nn.Module.__init__(self)
-        self.config, self.device, self.test_mode = config, device, test_mode
+        self.config, self.device, self.test_mode, self.world_size = config, device, test_mode, world_size
         config.data = config.dataparser.data = config.data or config.dataparser.data
         self.dataparser = config.dataparser.setup()
         self.train_dataparser_outputs = self.dataparser.get_dataparser_outputs("train")

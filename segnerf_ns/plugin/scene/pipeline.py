@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from PIL import Image
 
@@ -18,6 +19,8 @@ from segnerf_ns.plugin.scene.datamanager import SceneDataManager, SceneDataManag
 from segnerf_ns.plugin.scene.panel import ScenePanel
 from segnerf_ns.plugin.shape_model import ShapeModel, ShapeModelConfig
 from segnerf_ns.plugin.shape_pipeline import ShapePipeline, ShapePipelineConfig
+
+FARTHEST = 10_000  # times the cameras' own spread
 
 
 @dataclass
@@ -43,8 +46,14 @@ class ScenePipelineConfig(ShapePipelineConfig):
         scene = open_scene(data, parser.labels)
         if len(scene.frames) - len(scene.held_out) < 2:
             raise InputError(f"{data}: training needs 2 frames or more, besides those that are held out")
+        places = np.array([frame.pose[:3, 3] for frame in scene.frames])
+        if np.abs(places).max() > FARTHEST * (np.ptp(places, axis=0).max() or 1):
+            raise InputError(
+                f"{data}: its cameras lie too far from the origin for 32-bit floats; "
+                f"subtract {places.mean(0).round().tolist()} from their positions"
+            )
         if scene.missing:
-            print(f"Skipping {len(scene.missing)} frames without an image or a pose: {', '.join(scene.missing)}")
+            print(scene.note_on_missing())
         parser.labels = scene.label_source or "none"  # labels that are added later must not change this run
 
 
