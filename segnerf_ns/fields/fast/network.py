@@ -28,7 +28,7 @@ LOSS_WEIGHTS = {
     "colour": 4.0,
     "labels": 0.3,
     "surface_labels": 0.5,
-    "instances": 0.1,
+    "instances": 0.3,
     "source_depth": 1.5,
     "source_labels": 0.2,
     "bearing": 1.0,
@@ -121,7 +121,9 @@ class FastNetwork(Network):
             losses["surface_labels"] = label_loss(self.head.appearance(at_surface).logits, targets.labels, solid)
         losses["colour"] = ((seen.colour - targets.colour).square() * solid[..., None]).mean()
         if targets.instances is not None:
-            losses["instances"] = quadruplet_loss(seen.features, targets.labels, targets.instances, targets.view, solid)
+            # Data with depth was rendered from meshes, so its ids hold between views, as from above and below a seat.
+            view = targets.view if targets.distance is None else torch.zeros_like(targets.view)
+            losses["instances"] = quadruplet_loss(seen.features, targets.labels, targets.instances, view, solid)
         return losses
 
 
