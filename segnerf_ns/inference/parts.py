@@ -10,14 +10,12 @@ import numpy as np
 from jaxtyping import Float, Int
 from scipy.spatial import KDTree
 
-from segnerf_ns.inference.patches import Pairs, Patches, islands, normalised
-
-__all__ = ["Parts", "cluster", "connected_parts", "find_parts", "islands"]
+from segnerf_ns.inference.patches import Pairs, Patches, normalised
 
 PATCH = 0.9  # the cosine above which features share a patch
 ALIKE = 0.8  # and above which neighbouring patches of one class join
 SHEET_ALIKE = 0.6  # and the faces of a sheet, which no one view shows together
-SEEDS = 200
+SEEDS, LEAST_SHARE = 200, 0.03
 CRUMB = 0.001  # of the whole surface; a patch whose class is in doubt needs more
 STUNTED = 0.15  # of the largest part of the same class
 FEWEST_VERTICES = 8
@@ -61,18 +59,23 @@ def connected_parts(edges: Int[np.ndarray, "edges 2"], logits: Float[np.ndarray,
 
 
 def cluster(unit: Float[np.ndarray, "n features"], alike: float) -> Int[np.ndarray, " n"]:
-    """Take the densest group of like features again and again, then give each feature to the nearest."""
-    left = unit[:: -(-len(unit) // SEEDS)]
-    centres: list[np.ndarray] = []
-    fewest = 0.03 * len(left)
+    """Among a sample of the features, so that a group needs a fair share of them."""
+    sample = unit[:: -(-len(unit) // SEEDS)]
+    return (unit @ cluster_centres(sample, alike, fewest=LEAST_SHARE * len(sample)).T).argmax(1)
+
+
+def cluster_centres(unit: Float[np.ndarray, "n features"], alike: float, fewest: float = 0) -> np.ndarray:
+    """Take away the densest group of like features again and again, while that has more than the fewest."""
+    left, centres = unit, list[np.ndarray]()
     while len(left):
-        near = (left @ left.T > alike) | np.eye(len(left), dtype=bool)
-        members = near[near.sum(1).argmax()]
+        stride = -(-len(left) // SEEDS)
+        densest = stride * (left[::stride] @ left[::stride].T > alike).sum(1).argmax()
+        members = (left @ left[densest] > alike) | (np.arange(len(left)) == densest)
         if centres and members.sum() <= fewest:
             break
         centres.append(left[members].sum(0))
         left = left[~members]
-    return (unit @ normalised(np.array(centres)).T).argmax(1)
+    return normalised(np.array(centres))
 
 
 def _alike(patches: Patches) -> Pairs:

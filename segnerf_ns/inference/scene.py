@@ -1,14 +1,23 @@
 """A trained scene, as a shape whose parts are its things."""
 
 import os
+from functools import cached_property
+
+import numpy as np
+import torch.nn.functional as F
+from jaxtyping import Float, Int
+from torch import Tensor
 
 from segnerf_ns.errors import InputError
 from segnerf_ns.fields.runtime import default_device, reuse_freed_memory
 from segnerf_ns.fields.scene.field import SceneField
+from segnerf_ns.fields.scene.fusion import sees
 from segnerf_ns.fields.scene.network import SceneNetwork
 from segnerf_ns.inference.packed import locate, read_packed
+from segnerf_ns.inference.parts import Parts
 from segnerf_ns.inference.shape import Shape
-from segnerf_ns.inference.things import SceneSkin
+from segnerf_ns.inference.skin import Skin, edges_of
+from segnerf_ns.inference.things import ALIKE, GAP, REACH, find_things
 
 
 def load_scene(run: str | os.PathLike, *, device: str | None = None) -> Shape:
@@ -22,3 +31,34 @@ def load_scene(run: str | os.PathLike, *, device: str | None = None) -> Shape:
 
 def scene_shape(network: SceneNetwork, classes: tuple[str, ...]) -> Shape:
     return Shape(SceneField(network), classes, network.to_scene, SceneSkin)
+
+
+class SceneSkin(Skin):
+    speck, reach = 1e-4, REACH
+    field: SceneField
+
+    def _group(self) -> Parts:
+        chances, points = self.appearance.logits.softmax(-1).numpy(), self.as_tensor(self.vertices)
+        views = (sees(view, points).numpy(force=True) for view in self.field.survey)
+        is_stuff = self.field.network.is_stuff.numpy(force=True)
+        return find_things(self.vertices, edges_of(self.faces), chances, self.unit_features.numpy(), is_stuff, views)
+
+    def owners(self, points: Float[Tensor, "n 3"], features: Tensor | None = None) -> Int[np.ndarray, " n"]:
+        """The skin lacks the thinnest legs and wires. A point that is unlike it joins a like thing nearby."""
+        features = self.field.appearance(points).features if features is None else features
+        owners, unit = super().owners(points, features), F.normalize(features.cpu(), dim=-1)
+        (strays,) = np.nonzero((unit * self.unit_features[owners]).sum(-1).numpy() < ALIKE)
+        located = points.numpy(force=True)[strays]
+        likeness = (unit[strays] @ self.unit_features[self.typical].T).numpy()
+        for part, box in enumerate(self._boxes):
+            likeness[(located.clip(*box) != located).any(1), part] = 0
+        # The junk inside a thing may resemble the floor behind it, and must still go with that thing.
+        near_skin = np.linalg.norm(located - self.vertices[owners[strays]], axis=1) < GAP
+        likeness[near_skin[:, None] & self.field.network.is_stuff.numpy(force=True)[self.part_labels]] = 0
+        owners[strays] = np.where(likeness.max(1) > ALIKE, self.typical[likeness.argmax(1)], owners[strays])
+        return owners
+
+    @cached_property
+    def _boxes(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        parts = (self.vertices[self.parts.instances == part + 1] for part in range(len(self.names)))
+        return [(vertices.min(0) - REACH, vertices.max(0) + REACH) for vertices in parts]

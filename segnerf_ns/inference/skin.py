@@ -15,7 +15,8 @@ from torch import Tensor
 from segnerf_ns.data.batch import to_device
 from segnerf_ns.fields.base import Field
 from segnerf_ns.geometry.surface import Grid
-from segnerf_ns.inference.parts import Parts, find_parts, islands
+from segnerf_ns.inference.parts import Parts, find_parts
+from segnerf_ns.inference.patches import islands
 
 RESOLUTION = 128
 NEIGHBOURS = 8

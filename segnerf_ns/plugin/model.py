@@ -28,7 +28,8 @@ class SegNeRFModel(ShapeModel):
         return SegNeRF(self.network, self.classes)
 
     def show(self, sources: Sources) -> None:
-        self._sources, self._live, self._pinned = sources, None, None
+        self._sources = sources
+        self._live = self._pinned = self._frozen = None
 
     def shape_of(self, network: Network) -> Shape:
         return SegNeRF(network, self.classes).from_sources(self._sources)

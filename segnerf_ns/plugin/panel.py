@@ -1,5 +1,6 @@
 """The viewer's controls for objects: which one, from which views, or from the user's own photo."""
 
+import copy
 from collections.abc import Callable
 
 import numpy as np
@@ -51,7 +52,8 @@ class ObjectPanel(ShapePanel):
         camera.position, camera.look_at = START, np.zeros(3)
 
     def _predictor(self) -> SegNeRF:
-        return SegNeRF(self.frozen_network(), self.model.classes)
+        with self.locked():
+            return copy.deepcopy(self.model.predictor())  # which training will not change
 
     def _show_upload(self, shape: Shape) -> None:
         self._uploaded, self._sources.visible = shape, False

@@ -1,5 +1,6 @@
 """Any shape, as one of nerfstudio's models."""
 
+import copy
 import os
 import sys
 from dataclasses import dataclass
@@ -48,6 +49,7 @@ class ShapeModel(Model):
         self.network = self.config.network.build(len(self.classes))
         self._live: Shape | None = None
         self._pinned: Shape | None = None
+        self._frozen: Shape | None = None
 
     def get_param_groups(self) -> dict[str, list[torch.nn.Parameter]]:
         return {"network": list(self.network.parameters())}
@@ -63,20 +65,25 @@ class ShapeModel(Model):
             shape = self._live = self.shape_of(self.network).moved(self.to_nerfstudio)
         return shape
 
+    def snapshot(self) -> Shape:
+        """The unedited shape, of weights that training will not change, so that a selection stays as it is."""
+        self._frozen = self._frozen or self.shape_of(copy.deepcopy(self.network).eval())
+        return self._frozen
+
     def pin(self, shape: Shape | None) -> None:
         self._pinned = shape and shape.moved(self.to_nerfstudio)
 
     @exit_on_input_error()
     def weights_loaded(self, *, with_edits: bool) -> None:
-        self._live = None
+        self._live = self._frozen = None
         if with_edits and (path := edits_file()):
-            self.pin(self.shape_of(self.network).edited(path))
+            self.pin(self.snapshot().edited(path))
 
     def forward(self, ray_bundle: Any) -> dict[str, Any]:
         """Outputs for rays, or the losses on a batch, which must pass through here for DDP to see it."""
         if isinstance(ray_bundle, RayBundle):
             return self.get_outputs(ray_bundle)
-        self._live = None
+        self._live = self._frozen = None
         return self.network(ray_bundle)
 
     def get_outputs(self, ray_bundle: RayBundle | Cameras) -> dict[str, Any]:

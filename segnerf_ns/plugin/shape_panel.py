@@ -1,8 +1,6 @@
 """The viewer's controls that objects and scenes share: what is shown, the legend, and editing."""
 
 import contextlib
-import copy
-from typing import Any
 
 import numpy as np
 import viser
@@ -63,13 +61,9 @@ class ShapePanel(ViewerControl):
         """Against training and rendering, which viser's callbacks would otherwise run beside."""
         return self.viewer.train_lock or contextlib.nullcontext()
 
-    def frozen_network(self) -> Any:
-        """A copy that training will not change, so that what was selected stays selected."""
-        with self.locked():
-            return copy.deepcopy(self.model.network).eval()
-
     def _snapshot(self) -> Shape:
-        return self.model.shape_of(self.frozen_network())
+        with self.locked():
+            return self.model.snapshot()
 
     def _display(self, shape: Shape | None) -> None:
         self.model.pin(shape)

@@ -23,7 +23,7 @@ from segnerf_ns.viewer.notice import Notice
 from segnerf_ns.viewer.selection import Highlight, assembled_point, follow
 
 ACTIONS: dict[str, Action] = {action.title(): action for action in SETTINGS if action != "explode"}
-NOTHING_SELECTED = "Nothing is selected."
+MOST_NAMED = 6
 
 
 class Editor:
@@ -45,8 +45,8 @@ class Editor:
         self._lock = threading.RLock()  # viser runs each callback in a thread of its own
 
         gui = server.gui
-        self._pick = gui.add_button("Pick", icon=viser.Icon.POINTER, hint="Then click on what you want to change")
-        self._selected, self._notice = gui.add_markdown(NOTHING_SELECTED), Notice(server)
+        pick = gui.add_button("Pick", icon=viser.Icon.POINTER, hint="Then click on what you want to change")
+        self._selected, self._notice = gui.add_markdown(""), Notice(server)
         self._similarity = gui.add_slider("Similarity", 0, 1, 0.005, SIMILARITY, hint="Lower selects more")
         self._action = gui.add_dropdown("Action", list(ACTIONS))
         self._settings: dict[str | None, Any] = {
@@ -63,7 +63,7 @@ class Editor:
             button.on_click(self._guarded(functools.partial(self._download, kind)))
         self._upload = gui.add_upload_button("Load edits", icon=viser.Icon.UPLOAD, mime_type=".json")
 
-        self._pick.on_click(lambda _: self._await_click())
+        pick.on_click(lambda _: self._await_click())
         self._similarity.on_update(self._guarded(lambda _: self._mark()))
         self._action.on_update(lambda _: self._show_setting())
         apply.on_click(self._guarded(lambda _: self._act(ACTIONS[self._action.value])))
@@ -71,6 +71,7 @@ class Editor:
         undo.on_click(self._guarded(lambda _: self._undo()))
         self._upload.on_upload(self._guarded(lambda _: self._load()))
         self._show_setting()
+        self._mark()
 
     def reset(self) -> None:
         """There is another shape now."""
@@ -116,15 +117,14 @@ class Editor:
         self._mark()
 
     def _mark(self) -> None:
-        at, names = self._at, []
-        if at is None:
+        if self._at is None:
             self._highlight.clear()
-        else:
-            click = Edit("isolate", at=at, similarity=self._similarity.value)
-            names = self._highlight.show(self._history.shape(exploded=False), click, self._history.explosion)
-        self._selected.content = as_text(
-            f"Selected: {', '.join(names[:6])}" + "..." * (len(names) > 6) if names else NOTHING_SELECTED
-        )
+            self._selected.content = "Nothing is selected."
+            return
+        click = Edit("isolate", at=self._at, similarity=self._similarity.value)
+        names = self._highlight.show(self._history.shape(exploded=False), click, self._history.explosion)
+        more = "..." if len(names) > MOST_NAMED else ""
+        self._selected.content = as_text(f"Selected: {', '.join(names[:MOST_NAMED])}{more}")
 
     def _act(self, action: Action) -> None:
         if self._at is None:

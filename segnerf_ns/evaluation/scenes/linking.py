@@ -5,7 +5,7 @@ from jaxtyping import Float
 from scipy.sparse import csr_array
 
 from segnerf_ns.evaluation.scenes.panoptic import Segments
-from segnerf_ns.inference.parts import islands
+from segnerf_ns.inference.patches import islands
 
 VOXELS = 80  # along the longest side of all that is seen
 LEAST_OVERLAP = 0.3  # of the smaller segment's voxels
