@@ -56,6 +56,15 @@ def take(nested: Nested, index: object) -> Nested:
     return map_tensors(lambda tensor: tensor[index], nested)  # type: ignore[index]
 
 
+def put(nested: Nested, index: object, values: Nested) -> None:
+    """The reverse of `take`, in place."""
+    if isinstance(nested, tuple):
+        for whole, some in zip(nested, values, strict=True):  # type: ignore[call-overload]
+            put(whole, index, some)
+    else:
+        nested[index] = values  # type: ignore[index]
+
+
 def to_device(nested: Nested, device: torch.device | str) -> Nested:
     return map_tensors(lambda tensor: tensor.to(device, non_blocking=tensor.device.type == "cpu"), nested)
 

@@ -8,11 +8,12 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
+from segnerf_ns.data.batch import put, take
 from segnerf_ns.fields.base import Appearance, Field, Rendering, in_chunks
 from segnerf_ns.fields.scene.fusion import DepthView, fuse
 from segnerf_ns.fields.scene.network import SceneNetwork
 from segnerf_ns.fields.scene.space import cube_grid
-from segnerf_ns.fields.scene.tracing import Trace, trace
+from segnerf_ns.fields.scene.tracing import PROBE_DEPTH, trace
 from segnerf_ns.geometry.projection import Pinhole, Rays, cast_rays, pixel_centres
 from segnerf_ns.geometry.surface import CERTAIN, Grid, extract_surface
 
@@ -62,15 +63,20 @@ class SceneField(Field):
 
     @torch.no_grad()
     def _render(self, baked: Grid, solidity: Callable[[Tensor], Tensor], rays: Rays) -> Rendering:
-        def render(some: Rays) -> Rendering:
-            found = self._trace(baked, solidity, some)
+        def render(some: Rays, samples: int, **options: float) -> tuple[Rendering, Tensor]:
+            found = trace(self.space, some, baked, solidity, samples, jitter=False, **options)
             seen = self.network.appearance(*found.pick(self.network.config.picks, jitter=False), some.directions)
-            return Rendering(seen, found.weights.sum(-1), self.space.distances(some, found.middle())[:, 0])
+            distance = self.space.distances(some, found.middle())[:, 0]
+            return Rendering(seen, found.weights.sum(-1), distance), found.slipped
 
-        return in_chunks(render, rays, self.chunk)
+        def render_twice(some: Rays) -> Rendering:
+            rendering, slipped = render(some, self.network.config.samples)
+            if slipped.any():
+                again, _ = render(take(some, slipped), 6 * self.network.config.samples, probe_depth=PROBE_DEPTH / 8)
+                put(rendering, slipped, again)
+            return rendering
 
-    def _trace(self, baked: Grid, solidity: Callable[[Tensor], Tensor], rays: Rays) -> Trace:
-        return trace(self.space, rays, baked, solidity, self.network.config.samples, jitter=False)
+        return in_chunks(render_twice, rays, self.chunk)
 
     @functools.cached_property
     def survey(self) -> list[DepthView]:
@@ -90,10 +96,10 @@ class SceneField(Field):
         size = round((pixels / aspect) ** 0.5), round((pixels * aspect) ** 0.5)
 
         def distances(some: Rays) -> Tensor:
-            found = self._trace(baked, baked.sample, some)
+            found = trace(self.space, some, baked, baked.sample, self.network.config.samples, jitter=False)
             distance = self.space.distances(some, found.middle())
             near = self.space.to_cube(some.at(distance))[:, 0].abs().amax(-1) < BACKDROP
-            return distance[:, 0] * near * (found.weights.sum(-1) > 0.5)
+            return distance[:, 0] * near * ~found.slipped * (found.weights.sum(-1) > 0.5)
 
         rays = cast_rays(camera, pixel_centres(*size, device=baked.values.device))
         return camera, (in_chunks(distances, rays, self.chunk) * -(rays.directions @ camera.rotation[:, 2])).view(size)

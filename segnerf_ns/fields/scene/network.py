@@ -14,9 +14,10 @@ from segnerf_ns.fields.scene.config import SceneConfig
 from segnerf_ns.fields.scene.drawing import TILES, draw
 from segnerf_ns.fields.scene.fusion import first_guess
 from segnerf_ns.fields.scene.space import Space, cube_grid
-from segnerf_ns.fields.scene.tracing import trace
+from segnerf_ns.fields.scene.tracing import Trace, trace
 
 SURVEY_VIEWS = 128
+RANDOM_POINTS = 64
 BLIND_SHARE = 0.25  # of rays that are not told their direction, so that a point has a colour of its own
 
 
@@ -82,6 +83,18 @@ class SceneNetwork(nn.Module):
         )
         return Appearance((shares[..., None] * colours).sum(1), logits, features)
 
+    def _look(self, found: Trace, directions: Float[Tensor, "rays 3"]) -> tuple[Appearance, Float[Tensor, "n 3"]]:
+        """What rays see, and the colours of random points. A second lookup would cost a gradient for each grid."""
+        directions = directions * (torch.rand_like(directions[:, :1]) > BLIND_SHARE)
+        points, shares = found.pick(self.config.picks, jitter=True)
+        points = torch.cat(
+            [points, 2 * torch.rand_like(points[:RANDOM_POINTS, :1]).expand(-1, points.shape[1], -1) - 1]
+        )
+        both = self.appearance(
+            points, *(torch.cat([each, each[:RANDOM_POINTS].detach()]) for each in (shares, directions))
+        )
+        return take(both, slice(-RANDOM_POINTS)), both.colour[-RANDOM_POINTS:]
+
     def forward(self, footage: Footage) -> dict[str, Tensor]:
         config = self.config
         if self.steps.add_(1) % self.backbone.steps_per_bake == 0:
@@ -91,12 +104,13 @@ class SceneNetwork(nn.Module):
         drawn = draw(footage, config.rays, self.difficulty if refining else None)
         flat = map_tensors(lambda values: values.flatten(0, 1), drawn)
         found = trace(self.space, flat.rays, cube_grid(self.baked), self.backbone.solidity, config.samples, jitter=True)
-        told = torch.rand_like(flat.distance)[:, None] > BLIND_SHARE
-        seen = self.appearance(*found.pick(config.picks, jitter=True), flat.rays.directions * told)
+        seen, anywhere = self._look(found, flat.rays.directions)
 
         losses = {
             "colour": supervision.colour_loss(found, seen.colour, flat),
             "spread": supervision.SPREAD_WEIGHT * supervision.spread_loss(found),
+            "excess": supervision.EXCESS_WEIGHT * supervision.excess_loss(found),
+            "blank": supervision.BLANK_WEIGHT * supervision.blank_loss(anywhere, flat),
             "depth": config.depth_weight * supervision.depth_loss(found, flat.distance),
         }
         if self.class_count:

@@ -9,7 +9,8 @@ from segnerf_ns.fields.losses import label_loss, quadruplet_loss, weighted_mean
 from segnerf_ns.fields.scene.drawing import Drawn, paired_rays
 from segnerf_ns.fields.scene.tracing import Trace
 
-SPREAD_WEIGHT = 0.01
+SPREAD_WEIGHT, EXCESS_WEIGHT, BLANK_WEIGHT = 0.01, 1e-6, 1e-3
+EXTREME = 12.0  # solidity
 WORST_DEPTH = 0.5  # as a share of the true distance
 FORGETTING = 0.2  # of a region's difficulty, each time that it is seen
 PULL = 0.5  # of two rays of one instance towards each other
@@ -26,6 +27,16 @@ def spread_loss(found: Trace) -> Float[Tensor, ""]:
     weights, middles = found.weights, (found.edges[:, 1:] + found.edges[:, :-1]) / 2
     between = 2 * weights * (middles * weights.cumsum(-1) - (weights * middles).cumsum(-1))
     return (between + weights.square() * found.edges.diff() / 3).sum(-1).mean()
+
+
+def excess_loss(found: Trace) -> Float[Tensor, ""]:
+    """Adam follows the faintest gradient at full speed, and would drive solidity up or down without end."""
+    return F.relu(found.solidity.abs() - EXTREME).square().mean()
+
+
+def blank_loss(colour_anywhere: Float[Tensor, "n 3"], drawn: Drawn) -> Float[Tensor, ""]:
+    """What no camera sees gets the scene's mean colour, in place of a random one."""
+    return (colour_anywhere - drawn.colour.mean(0)).square().mean()
 
 
 def depth_loss(found: Trace, distance: Float[Tensor, " rays"]) -> Float[Tensor, ""]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import torch
 import torch.nn.functional as F
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from torch import Tensor
 
 from segnerf_ns.fields.scene.space import INNER, Space
@@ -25,7 +25,10 @@ class Trace(NamedTuple):
     distances: Float[Tensor, "rays samples"]
     points: Float[Tensor, "rays samples 3"]
     """In the cube."""
+    solidity: Float[Tensor, "rays samples"]
     weights: Float[Tensor, "rays samples"]
+    slipped: Bool[Tensor, " rays"]
+    """Past an outline that had stopped the probes, so that no sample lies where the ray really ends."""
 
     def pick(self, count: int, *, jitter: bool) -> tuple[Float[Tensor, "rays count 3"], Float[Tensor, "rays count"]]:
         """A few samples and their shares, which carry the weights' gradient. Training favours the faint ones."""
@@ -53,6 +56,7 @@ def trace(
     samples: int,
     *,
     jitter: bool,
+    probe_depth: float = PROBE_DEPTH,
 ) -> Trace:
     """Probe a grid over the cube, or a piece of one, and then sample the solidity itself where the probes stop."""
     cells, like = round(2 / baked.cell), rays.origins[:, 0]
@@ -61,7 +65,7 @@ def trace(
         offsets = torch.rand_like(like)[:, None] if jitter else 0.5
         distances = space.distances(rays, (torch.arange(probes, device=like.device) + offsets) / probes)
         solid = _nearest(baked, space, rays, distances).add_(1).sigmoid_()
-        light = F.pad(solid, (2, 1)).cumsum(-1).mul_(-PROBE_DEPTH).clamp_(min=-30).exp_()
+        light = F.pad(solid, (2, 1)).cumsum(-1).mul_(-probe_depth).clamp_(min=-30).exp_()
         chance = light[:, :-1] - light[:, 1:]
         # The surface begins somewhere before the probe that finds it.
         chance = chance[:, 2:] + chance[:, 1:-1] + 0.3 * chance[:, :-2] + jitter * EXPLORATION / probes
@@ -71,11 +75,10 @@ def trace(
         points = space.to_cube(rays.at(distances))
     sampled = solidity(points.flatten(0, 1)).view_as(distances)
     weights = stopping_weights(F.softplus(sampled) * edges.diff() * (cells * INNER))
-    # Light that slips past an outline, where no sample lies behind, would still have met the backdrop. Counting it as
-    # lost would make training fatten every edge.
-    has_backdrop = solid[:, -1:] > 0.5
-    weights = torch.where(has_backdrop, weights / (weights.sum(-1, keepdim=True) + 1e-6), weights)
-    return Trace(edges, distances, points, weights)
+    # Light that slips past would still have met the backdrop. Counting it as lost would make training fatten edges.
+    stopped, has_backdrop = weights.sum(-1, keepdim=True), solid[:, -1:] > 0.5
+    weights = torch.where(has_backdrop, weights / (stopped + 1e-6), weights)
+    return Trace(edges, distances, points, sampled, weights, (stopped[:, 0] < 0.9) & (light[:, -1] < 0.1))
 
 
 def _nearest(grid: Grid, space: Space, rays: Rays, distances: Float[Tensor, "rays n"]) -> Float[Tensor, "rays n"]:

@@ -9,7 +9,7 @@ from jaxtyping import Float, Int
 from scipy.spatial import KDTree
 from torch import Tensor
 
-from segnerf_ns.data.batch import map_tensors, take
+from segnerf_ns.data.batch import map_tensors, put, take
 from segnerf_ns.errors import InputError
 from segnerf_ns.fields.base import Appearance, Rendering
 from segnerf_ns.geometry.projection import Rays, cross_box, transform_points, transform_rays
@@ -67,9 +67,7 @@ class Composition:
             (colour, *labels), opacity, distance = renderer(take(own_rays, crossing))
             scale = float(np.linalg.norm(layer.placement[:3, 0]))
             found = Rendering(Appearance(self.painted(layer, colour), *labels), opacity, distance * scale)
-            merged = _merged(take(seen, crossing), found)
-            for whole, some in zip((*seen.appearance, *seen[1:]), (*merged.appearance, *merged[1:]), strict=True):
-                whole[crossing] = some
+            put(seen, crossing, _merged(take(seen, crossing), found))
         return seen
 
     def _bounds(self, layer: Layer) -> tuple[Tensor, Tensor]:
