@@ -53,8 +53,11 @@ def score_scene(shape: Shape, scene: Scene, looks: Sequence[Look]) -> dict[str, 
     truths = [each.truth() for each in looks]
     linked = link_ids(truths, [each.points(_best_depth(each)).numpy() for each in looks])
     truths, owners = linked or truths, [_owners(shape, each) for each in looks]
-    predicted = [Segments(skin.parts.labels[own], skin.parts.instances[own]) for own in owners]
-    by_class = shape.classes == scene.classes
+    # A class that the truth lacks keeps a number of its own.
+    names = list(dict.fromkeys([*scene.classes, *shape.classes]))
+    labels = np.array([0, *(names.index(name) + 1 for name in shape.classes)])[skin.parts.labels]
+    predicted = [Segments(labels[own], skin.parts.instances[own]) for own in owners]
+    by_class = set(scene.classes) <= set(shape.classes)
     return scores | {
         "pq_scene": panoptic_quality([(_joined(predicted), _joined(truths))], by_class=by_class),
         "pq_image": panoptic_quality(list(zip(predicted, truths, strict=True)), by_class=by_class),

@@ -12,14 +12,18 @@ from segnerf_ns.fields.scene.tracing import Trace
 SPREAD_WEIGHT, EXCESS_WEIGHT, BLANK_WEIGHT = 0.01, 1e-6, 1e-3
 EXTREME = 12.0  # solidity
 WORST_DEPTH = 0.5  # as a share of the true distance
+CLEARANCE, WEAR = 0.06, 0.1  # the share of the way before a surface that may be solid, and the weight of the rest
 FORGETTING = 0.2  # of a region's difficulty, each time that it is seen
 PULL = 0.5  # of two rays of one instance towards each other
 
 
 def colour_loss(found: Trace, colour: Float[Tensor, "rays 3"], drawn: Drawn) -> Float[Tensor, ""]:
-    """Against a random background, so that a field without a backdrop must become opaque."""
+    """Against a random background, so that a field without a backdrop must become opaque.
+
+    Rays that slipped are left out: they would paint the air beside an outline with what lies behind it.
+    """
     blended = torch.lerp(torch.rand_like(colour), colour, found.weights.sum(-1, keepdim=True))
-    return weighted_mean((blended - drawn.colour).square().mean(-1), drawn.valid)
+    return weighted_mean((blended - drawn.colour).square().mean(-1), drawn.valid & ~found.slipped)
 
 
 def spread_loss(found: Trace) -> Float[Tensor, ""]:
@@ -40,9 +44,11 @@ def blank_loss(colour_anywhere: Float[Tensor, "n 3"], drawn: Drawn) -> Float[Ten
 
 
 def depth_loss(found: Trace, distance: Float[Tensor, " rays"]) -> Float[Tensor, ""]:
-    errors = (found.distances / distance.clamp(min=1e-3)[:, None] - 1).abs().clamp(max=WORST_DEPTH)
-    missed = 1 - found.weights.sum(-1)
-    return (((found.weights * errors).sum(-1) + WORST_DEPTH * missed) * (distance > 0)).mean()
+    """Rays stop at the surface. A floater that hides all samples from it is also worn away directly."""
+    errors = found.distances / distance.clamp(min=1e-3)[:, None] - 1
+    expected = (found.weights * errors.abs().clamp(max=WORST_DEPTH)).sum(-1) + WORST_DEPTH * (1 - found.weights.sum(-1))
+    in_the_way = (F.softplus(found.solidity) * (errors < -CLEARANCE)).mean(-1)
+    return ((expected * ~found.slipped + WEAR * in_the_way) * (distance > 0)).mean()
 
 
 def class_loss(logits: Float[Tensor, "rays labels"], drawn: Drawn, difficulty: Tensor) -> Float[Tensor, ""]:

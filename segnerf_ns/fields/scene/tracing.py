@@ -78,7 +78,9 @@ def trace(
     # Light that slips past would still have met the backdrop. Counting it as lost would make training fatten edges.
     stopped, has_backdrop = weights.sum(-1, keepdim=True), solid[:, -1:] > 0.5
     weights = torch.where(has_backdrop, weights / (stopped + 1e-6), weights)
-    return Trace(edges, distances, points, sampled, weights, (stopped[:, 0] < 0.9) & (light[:, -1] < 0.1))
+    # In training, a field without a backdrop must answer for every ray.
+    slipped = (stopped < 0.9) & (has_backdrop if jitter else light[:, -1:] < 0.1)
+    return Trace(edges, distances, points, sampled, weights, slipped[:, 0])
 
 
 def _nearest(grid: Grid, space: Space, rays: Rays, distances: Float[Tensor, "rays n"]) -> Float[Tensor, "rays n"]:
