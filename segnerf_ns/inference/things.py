@@ -14,6 +14,7 @@ from segnerf_ns.inference.patches import islands
 
 CALM = 0.9  # the cosine above which a vertex is like all its neighbours, and so on no border
 ALIKE = 0.9  # and above which two vertices may be of one thing
+BEYOND_DOUBT = 0.97
 CLASS_SHARE = 0.3  # of likeness; the rest is the feature's
 GAP = 0.06  # like vertices farther apart than this are two things, unless a view shows them together
 FEWEST_VERTICES = 4
@@ -36,7 +37,9 @@ def find_things(
 ) -> Parts:
     """`views` say which vertices each camera sees. Each class of stuff is one part."""
     things = np.zeros(len(unit), int)
-    if len(is_stuff) > 1 and (calm := np.flatnonzero(_is_calm(unit, edges))).size:
+    # A light switch is all border, so vertices that are sure of their class count too.
+    calm = np.flatnonzero(_is_calm(unit, edges) | (chances.max(1) > BEYOND_DOUBT))
+    if len(is_stuff) > 1 and calm.size:
         traits = np.hstack([(1 - CLASS_SHARE) ** 0.5 * unit[calm], np.sqrt(CLASS_SHARE * chances[calm])])
         alike = (traits @ cluster_centres(traits, ALIKE).T).argmax(1)
         found = _separate(vertices[calm], alike, (seen[calm] for seen in views))
