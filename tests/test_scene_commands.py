@@ -17,6 +17,7 @@ from segnerf_ns.cli.main import main
 from segnerf_ns.data.ply import read_ply
 from segnerf_ns.data.scenes import open_scene
 from segnerf_ns.fields.scene.config import SceneConfig
+from segnerf_ns.fields.training import TrainingConfig
 from segnerf_ns.geometry.projection import lift
 from segnerf_ns.plugin.methods import specify_scene
 
@@ -137,6 +138,11 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(room, tmp_path):
     resumed = train(room, tmp_path, "resumed", load_dir=whole.checkpoint_dir, load_step=10)
     weights = [load_file(each.base_dir / "model.safetensors") for each in (whole, resumed)]
     torch.testing.assert_close(*weights, rtol=0, atol=0)
+
+
+def test_divergence_is_reported(room, tmp_path):
+    with pytest.raises(SystemExit, match="diverged"):
+        train(room, tmp_path, "run", training=TrainingConfig("adam", lr=1e30))
 
 
 def test_a_scene_without_labels_says_what_to_do_or_learns_colour_alone(room, tmp_path):

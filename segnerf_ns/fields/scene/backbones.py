@@ -11,6 +11,7 @@ from segnerf_ns.fields.base import in_chunks
 from segnerf_ns.fields.runtime import low_precision
 from segnerf_ns.fields.scene.config import SceneConfig
 from segnerf_ns.fields.scene.levels import Levels
+from segnerf_ns.geometry.surface import CERTAIN
 
 HAZE = -8.0  # the solidity of space about which nothing is known yet
 DENSITY_GAIN = 4.0
@@ -37,7 +38,7 @@ class Backbone(nn.Module, ABC):
         """Solidity at the vertices of the finest grid."""
 
     def start_from(self, solidity: Float[Tensor, "x y z"]) -> None:
-        """Take on a first guess at what `bake` should give, if that is possible."""
+        """Take on a first guess at what `bake` should give, if that is possible. The guess may be added to."""
 
 
 class GridBackbone(Backbone):
@@ -63,6 +64,8 @@ class GridBackbone(Backbone):
         return middle, self.for_colour(torch.cat([encoded, middle.detach()], dim=-1) if self.shared else encoded)
 
     def start_from(self, solidity: Float[Tensor, "x y z"]) -> None:
+        for axis in range(3):  # the outermost cells are a backdrop, for the sky and the like
+            solidity.movedim(axis, 0)[[0, 1, -2, -1]] = CERTAIN
         self.density.table.data[0, -solidity.numel() :] = (solidity.flatten() - HAZE) / DENSITY_GAIN
 
     def bake(self) -> Float[Tensor, "x y z"]:

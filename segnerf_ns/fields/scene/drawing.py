@@ -36,7 +36,7 @@ def draw(footage: Footage, count: int, difficulty: Float[Tensor, "all_views tile
     where = torch.rand(VIEWS, each, 2, device=device)
     pairs, refining = paired_rays(each) // 2, round(REFINING * each)
     if difficulty is not None:
-        tiles = torch.multinomial(difficulty[view[:, 0]] + 1e-3, refining, replacement=True)
+        tiles = torch.multinomial(difficulty[view[:, 0]].nan_to_num() + 1e-3, refining, replacement=True)
         where[:, -refining:] = (torch.stack([tiles // TILES, tiles % TILES], dim=-1) + where[:, -refining:]) / TILES
     row, column = (where * size).long().minimum(size - 1).unbind(-1)
     pixel = row * size[..., 1] + column

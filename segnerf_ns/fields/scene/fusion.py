@@ -10,7 +10,6 @@ from torch import Tensor
 from segnerf_ns.fields.scene.space import Space
 from segnerf_ns.geometry.projection import Pinhole, lift, project, projection_matrix
 from segnerf_ns.geometry.stereo import filled
-from segnerf_ns.geometry.surface import CERTAIN
 
 BAND = 3  # cells on each side of a surface
 OUTLINE = 0.01  # interpolation that changes a depth by this share has crossed an outline
@@ -38,12 +37,9 @@ def fuse(space: Space, views: Sequence[DepthView], cells: int) -> Float[Tensor, 
 
 
 def first_guess(space: Space, views: Sequence[DepthView], cells: int, empty: float) -> Float[Tensor, "x y z"]:
-    """Solidity to start training from. The cube's outermost cells are a backdrop, for the sky and the like."""
+    """Solidity to start training from."""
     behind = fuse(space, [(camera, filled(depth.cpu()).to(depth)) for camera, depth in views], cells)
-    solidity = (SLOPE * behind + AT_SURFACE).nan_to_num(empty)
-    for axis in range(3):
-        solidity.movedim(axis, 0)[[0, 1, -2, -1]] = CERTAIN
-    return solidity
+    return (SLOPE * behind + AT_SURFACE).nan_to_num(empty)
 
 
 def sees(view: DepthView, points: Float[Tensor, "n 3"]) -> Bool[Tensor, " n"]:

@@ -41,7 +41,7 @@ class Levels(nn.Module):
 
     def forward(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, "channels levels n"]:
         """Trilinear interpolation at points in [-1, 1]^3."""
-        position = (points.T.contiguous() / 2 + 0.5).clamp(0, 1 - 1e-6) * self.cells
+        position = (points.T.contiguous() / 2 + 0.5).nan_to_num_().clamp_(0, 1 - 1e-6) * self.cells
         below = position.long()
         entries = ((below * self.strides).sum(1, keepdim=True) + self.corners).bitwise_and_(self.wrap).add_(self.starts)
         fraction = position.frac()

@@ -78,21 +78,17 @@ class SceneNetwork(nn.Module):
         middle, last = (layer.unflatten(0, points.shape[:2]) for layer in self.backbone.hidden(points.flatten(0, 1)))
         colours = self.to_colour(torch.cat([last, directions[:, None].expand_as(points)], dim=-1)).sigmoid()
         # Labels may be wrong, so they get no gradient to the shares, and cannot move a surface.
-        logits, features = self.to_labels((shares.detach()[..., None] * middle).sum(1)).tensor_split(
-            [self.class_count + 1], -1
-        )
+        labels = self.to_labels((shares.detach()[..., None] * middle).sum(1))
+        logits, features = labels.tensor_split([self.class_count + 1], -1)
         return Appearance((shares[..., None] * colours).sum(1), logits, features)
 
     def _look(self, found: Trace, directions: Float[Tensor, "rays 3"]) -> tuple[Appearance, Float[Tensor, "n 3"]]:
         """What rays see, and the colours of random points. A second lookup would cost a gradient for each grid."""
         directions = directions * (torch.rand_like(directions[:, :1]) > BLIND_SHARE)
         points, shares = found.pick(self.config.picks, jitter=True)
-        points = torch.cat(
-            [points, 2 * torch.rand_like(points[:RANDOM_POINTS, :1]).expand(-1, points.shape[1], -1) - 1]
-        )
-        both = self.appearance(
-            points, *(torch.cat([each, each[:RANDOM_POINTS].detach()]) for each in (shares, directions))
-        )
+        anywhere = (2 * torch.rand_like(points[:RANDOM_POINTS, :1]) - 1).expand_as(points[:RANDOM_POINTS])
+        shares, directions = (torch.cat([each, each[:RANDOM_POINTS].detach()]) for each in (shares, directions))
+        both = self.appearance(torch.cat([points, anywhere]), shares, directions)
         return take(both, slice(-RANDOM_POINTS)), both.colour[-RANDOM_POINTS:]
 
     def forward(self, footage: Footage) -> dict[str, Tensor]:

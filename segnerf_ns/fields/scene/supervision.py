@@ -63,9 +63,8 @@ def class_loss(logits: Float[Tensor, "rays labels"], drawn: Drawn, difficulty: T
 def instance_loss(features: Float[Tensor, "views rays features"], drawn: Drawn, kind: str) -> Float[Tensor, ""]:
     """The margins only order distances. A threshold of 0.95 also needs each instance's features to be tight."""
     paired = paired_rays(features.shape[1])
-    unit, labels, instances = (
-        each[:, :paired] for each in (F.normalize(features, dim=-1), drawn.labels, drawn.instances)
-    )
+    unit = F.normalize(features[:, :paired], dim=-1)
+    labels, instances = drawn.labels[:, :paired], drawn.instances[:, :paired]
     classes = labels if kind == "quadruplet" else torch.zeros_like(labels)
     apart = (unit[:, ::2] - unit[:, 1::2]).square().sum(-1).add(1e-3).sqrt()
     margins = quadruplet_loss(unit, classes, instances, torch.zeros_like(labels), labels >= 0)
