@@ -193,3 +193,5 @@ def test_a_newer_or_oversized_file_is_refused(shape, tmp_path):
         read_edits(tmp_path / "e.json")
     with pytest.raises(InputError, match=r"edit 9: .* the limit is 500"):
         shape.edited([Edit("duplicate", part="ball", by=(0, 0.1, 0))] * 40)
+    with pytest.raises(InputError, match=r"edit 9: .* the limit is 500"):
+        shape.edited([Edit("duplicate", part="ball", by=(0, 0.1, 0))] * 8 + [Edit("explode", amount=1)])

@@ -62,6 +62,13 @@ class Layout(NamedTuple):
 
 def apply(layout: Layout, edit: Edit, to_field: Float[np.ndarray, "4 4"]) -> Layout:
     """`to_field` leads from the frame in which the edit is written."""
+    layout = _changed(layout, edit, to_field)
+    if len(layout.layers) > MOST_LAYERS:
+        raise InputError(f"the shape would be in {len(layout.layers)} pieces; the limit is {MOST_LAYERS}")
+    return layout
+
+
+def _changed(layout: Layout, edit: Edit, to_field: Float[np.ndarray, "4 4"]) -> Layout:
     if edit.action == "explode":
         return _exploded(layout, edit.amount or 0) if layout.layers else layout
     chosen, rest = split(layout, select(layout, edit, to_field))
@@ -77,8 +84,6 @@ def apply(layout: Layout, edit: Edit, to_field: Float[np.ndarray, "4 4"]) -> Lay
         if edit.action == "duplicate":
             rest, (chosen, layout) = layout.layers, _as_copies(chosen, layout)
         layers = [*rest, *chosen]
-    if len(layers) > MOST_LAYERS:
-        raise InputError(f"the shape would be in {len(layers)} pieces; the limit is {MOST_LAYERS}")
     return layout._replace(layers=layers)
 
 
@@ -105,9 +110,8 @@ def select(layout: Layout, edit: Edit, to_field: Float[np.ndarray, "4 4"]) -> Se
 def split(layout: Layout, selection: Selection) -> tuple[list[Layer], list[Layer]]:
     """What is selected, and the rest."""
     pairs = list(zip(layout.layers, selection, strict=True))
-    return [layer.only(mask) for layer, mask in pairs if mask.any()], [
-        layer.only(~mask) for layer, mask in pairs if not mask.all()
-    ]
+    chosen = [layer.only(mask) for layer, mask in pairs if mask.any()]
+    return chosen, [layer.only(~mask) for layer, mask in pairs if not mask.all()]
 
 
 def part_centres(layout: Layout) -> Float[np.ndarray, "instances+1 3"]:
