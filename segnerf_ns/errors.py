@@ -9,6 +9,13 @@ class InputError(Exception):
     """Something that the user gave cannot be used. The message names the file and the cause."""
 
 
+def check_version(source: object, version: float, newest: int) -> None:
+    if version > newest:
+        raise InputError(
+            f"{source}: format version {version:g} is newer than this program's, {newest}; update segnerf-ns"
+        )
+
+
 @contextmanager
 def reading(path: Path, kind: str) -> Iterator[None]:
     """Turn whatever a decoder raises on a bad file into an error that names the file."""

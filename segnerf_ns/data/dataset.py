@@ -8,7 +8,7 @@ from jaxtyping import Float, Int, UInt8
 
 from segnerf_ns.data.images import DEPTH_UNITS, read_png
 from segnerf_ns.data.ply import LabelledPoints, read_ply
-from segnerf_ns.errors import InputError, reading
+from segnerf_ns.errors import InputError, check_version, reading
 from segnerf_ns.shapes.files import read_json
 
 FORMAT_VERSION = 1
@@ -94,11 +94,7 @@ class Dataset:
             raise InputError(_why_not(root))
         with reading(path, "a data set's index"):
             index = read_json(path)
-            if (version := index["format_version"]) > FORMAT_VERSION:
-                raise InputError(
-                    f"{path}: format version {version} is newer than this program's, {FORMAT_VERSION}; "
-                    "update segnerf-ns"
-                )
+            check_version(path, index["format_version"], FORMAT_VERSION)
             splits = {split: tuple(index["splits"].get(split, ())) for split in SPLITS}
             return cls(root, tuple(index["classes"]), splits)
 

@@ -7,7 +7,7 @@ import trimesh
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from segnerf_ns.inference.editing.carving import Carver
+from segnerf_ns.inference.editing.carving import Carver, mesh_carver
 from segnerf_ns.inference.editing.composition import Composition
 from segnerf_ns.inference.editing.layers import Layout
 from segnerf_ns.inference.skin import RESOLUTION, Skin
@@ -50,7 +50,7 @@ def whole_surface(skin: Skin, resolution: int) -> Surface:
 def edited_surface(composition: Composition, resolution: int) -> Surface:
     """Each layer is meshed from its own piece of the grid, which closes it where it was cut."""
     layout, skin = composition.layout, composition.skin
-    carver = Carver(skin, skin.grid if resolution == RESOLUTION else skin.field.grid(resolution))
+    carver = mesh_carver(skin) if resolution == RESOLUTION else Carver(skin, skin.field.grid(resolution))
     pieces, count = [(np.zeros((0, 3)), np.zeros((0, 3), int), np.zeros(0, int), np.zeros((0, 3)))], 0
     for layer in layout.layers:
         vertices, faces = skin.surface_of(carver.piece(layer.members))

@@ -12,7 +12,7 @@ from safetensors import safe_open
 from safetensors.torch import save
 
 from segnerf_ns.atomic import staged
-from segnerf_ns.errors import InputError, reading
+from segnerf_ns.errors import InputError, check_version, reading
 from segnerf_ns.fields.base import Network
 from segnerf_ns.fields.presets import NETWORKS
 from segnerf_ns.fields.scene.network import SceneNetwork
@@ -53,10 +53,7 @@ def read_packed(path: Path) -> PackedModel:
         raise InputError(f"{path}: no such model")
     with reading(path, "a packed model"), safe_open(path, "pt") as file:
         description = json.loads((file.metadata() or {})["segnerf"])
-        if (version := description["format_version"]) > FORMAT_VERSION:
-            raise InputError(
-                f"{path}: format version {version} is newer than this program's, {FORMAT_VERSION}; update segnerf-ns"
-            )
+        check_version(path, description["format_version"], FORMAT_VERSION)
         config = NETWORKS[description["network"]](**description["settings"])
         classes = tuple(description["classes"])
         with torch.random.fork_rng(devices=[]):

@@ -111,7 +111,7 @@ class Shape:
         layout = self.composition.layout
         for number, edit in enumerate([listed] if isinstance(listed, Edit) else listed, 1):
             try:
-                layout = layers.apply(layout, edit, self.to_object.double().numpy(force=True))
+                layout = layers.apply(layout, edit, self.to_field)
             except InputError as error:
                 raise InputError(f"{source}edit {number}: {error}") from None
         shape = copy.copy(self)
@@ -125,6 +125,11 @@ class Shape:
         return shape
 
     @property
+    def to_field(self) -> Float[np.ndarray, "4 4"]:
+        """`to_object`, for NumPy."""
+        return self.to_object.double().numpy(force=True)
+
+    @property
     def composition(self) -> Composition:
         return self._edited or Composition(layers.Layout.unedited(self._skin(RESOLUTION)))
 
@@ -135,4 +140,4 @@ class Shape:
         return transform_points(self.to_object, located)
 
     def _as_trimesh(self, surface: meshing.Surface) -> trimesh.Trimesh:
-        return surface.as_trimesh(self.classes, np.linalg.inv(self.to_object.double().numpy(force=True)))
+        return surface.as_trimesh(self.classes, np.linalg.inv(self.to_field))

@@ -3,13 +3,12 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
-from nerfstudio.cameras.rays import RayBundle
-from nerfstudio.data.datamanagers.base_datamanager import VanillaDataManager, VanillaDataManagerConfig
+from nerfstudio.cameras.cameras import Cameras
+from nerfstudio.data.datamanagers.base_datamanager import VanillaDataManagerConfig
 from nerfstudio.data.datasets.base_dataset import InputDataset
 from nerfstudio.data.utils.dataloaders import FixedIndicesEvalDataloader
 from nerfstudio.utils import comms
@@ -18,6 +17,7 @@ from segnerf_ns.data.batch import Batch
 from segnerf_ns.data.episodes import EpisodeConfig, Episodes, stream
 from segnerf_ns.geometry.viewpoints import DEFAULT_FOV, framing_distance, look_at_origin, pinhole
 from segnerf_ns.plugin.dataparser import Focus, ObjectsDataParserConfig, nerfstudio_cameras
+from segnerf_ns.plugin.shape_datamanager import ShapeDataManager
 
 RIG_SIZE = 384
 RIG_CAMERAS = 40
@@ -33,25 +33,12 @@ class EpisodeDataManagerConfig(VanillaDataManagerConfig):
     """Processes that load batches: by default none on a CPU, which has no cores to spare."""
 
 
-class EpisodeDataManager(VanillaDataManager):
+class EpisodeDataManager(ShapeDataManager):
     config: EpisodeDataManagerConfig
-    train_pixel_sampler: Any
 
-    def __init__(
-        self,
-        config: EpisodeDataManagerConfig,
-        device: Any = "cpu",
-        test_mode: Any = "val",
-        world_size: int = 1,
-        **_: Any,
-    ) -> None:
-        # The exporters insist on this base class, but its constructor would load every image.
-        torch.nn.Module.__init__(self)
-        self.config, self.device, self.test_mode, self.world_size = config, device, test_mode, world_size
-        config.data = config.dataparser.data = config.data or config.dataparser.data
-        self.dataparser = config.dataparser.setup()
+    def __init__(self, config: EpisodeDataManagerConfig, **options: Any) -> None:
+        super().__init__(config, **options)
         self.dataset = self.dataparser.dataset
-        self.train_pixel_sampler = SimpleNamespace(num_rays_per_batch=4096)
         self._rig = _surrounding_cameras()
         self.look_at(self.dataparser.focus)
 
@@ -71,11 +58,8 @@ class EpisodeDataManager(VanillaDataManager):
         episodes = Episodes(self.dataset, self.config.episodes, seed=seed, rank=comms.get_rank())
         return stream(episodes, torch.device(self.device), first_step, self.config.workers)
 
-    def next_train(self, step: int) -> tuple[RayBundle, dict]:
-        """Rays at the focus object from all around, from which the exporters gather points."""
-        count = self.train_pixel_sampler.num_rays_per_batch
-        rays = self._rig.generate_rays(torch.randint(RIG_CAMERAS, (count, 1)), coords=torch.rand(count, 2) * RIG_SIZE)
-        return rays.to(self.device), {}
+    def export_cameras(self) -> Cameras:
+        return self._rig
 
     def get_train_rays_per_batch(self) -> int:
         return self.config.episodes.objects * self.config.episodes.rays

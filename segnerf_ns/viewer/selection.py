@@ -27,10 +27,8 @@ class Highlight:
 
     def show(self, shape: Shape, click: Edit, explosion: float) -> list[str]:
         """Returns the names of the parts that are selected, the most affected first."""
-        layout, to_field = shape.composition.layout, _to_field(shape)
-        chosen = [
-            layer.only(mask) for layer, mask in zip(layout.layers, layers.select(layout, click, to_field), strict=True)
-        ]
+        layout, to_field = shape.composition.layout, shape.to_field
+        chosen, _ = layers.split(layout, layers.select(layout, click, to_field))
         vertices, instances = np.zeros_like(layout.skin.vertices), np.zeros(len(layout.skin.vertices), int)
         for layer in chosen:
             vertices[layer.members], instances[layer.members] = layout.points(layer), layer.instances
@@ -46,7 +44,7 @@ class Highlight:
 
 def assembled_point(exploded: Shape, assembled: Shape, point: Vector) -> Vector:
     """Where a point on an exploded shape lies once its parts are put back."""
-    to_field, composition = _to_field(exploded), exploded.composition
+    to_field, composition = exploded.to_field, exploded.composition
     in_field = transformed(np.array([point]), to_field)
     if exploded is not assembled:
         (part,) = composition.instances(composition.skin.as_tensor(in_field))
@@ -59,14 +57,10 @@ def follow(before: Shape, edit: Edit) -> Vector | None:
     """Where the clicked point is after an edit, so that what was moved can be moved again."""
     if edit.action in ("remove", "isolate", "recolour"):
         return None  # the highlight would hide the result
-    layout, to_field = before.composition.layout, _to_field(before)
+    layout, to_field = before.composition.layout, before.to_field
     chosen, _ = layers.split(layout, layers.select(layout, edit, to_field))
     motion = layers.motion_of(edit, to_field[:3, :3], layout.centre(chosen))
     return _from_field(transformed(np.array([edit.at]), motion @ to_field), to_field)
-
-
-def _to_field(shape: Shape) -> Float[np.ndarray, "4 4"]:
-    return shape.to_object.double().numpy(force=True)
 
 
 def _from_field(point: Float[np.ndarray, "1 3"], to_field: Float[np.ndarray, "4 4"]) -> Vector:

@@ -35,9 +35,6 @@ class Look(NamedTuple):
     def psnr(self) -> float:
         return psnr(self.view.rgb[self.view.valid] / 255, self.picture.colour[self.view.valid])
 
-    def truth(self) -> Segments:
-        return Segments(self.view.labels.ravel(), self.view.instances.ravel())
-
 
 def look(shape: Shape, view: SceneView) -> Look:
     camera = Camera(view.pose, view.intrinsics, view.size)
@@ -50,7 +47,7 @@ def score_scene(shape: Shape, scene: Scene, looks: Sequence[Look]) -> dict[str, 
     skin = shape.composition.skin if shape.classes and scene.classes else None
     if skin is None or not len(skin.vertices) or not any(each.view.labels.any() for each in looks):
         return scores
-    truths = [each.truth() for each in looks]
+    truths = [_segments(each.view) for each in looks]
     linked = link_ids(truths, [each.points(_best_depth(each)).numpy() for each in looks])
     truths, owners = linked or truths, [_owners(shape, each) for each in looks]
     # A class that the truth lacks keeps a number of its own.
@@ -70,7 +67,7 @@ def score_scene(shape: Shape, scene: Scene, looks: Sequence[Look]) -> dict[str, 
 
 def score_labels(inferred: Sequence[SceneView], given: Sequence[SceneView]) -> dict[str, float | None]:
     """Of inferred labels themselves, whatever their classes. Their ids mean nothing between frames."""
-    said, true = ([Segments(v.labels.ravel(), v.instances.ravel()) for v in views] for views in (inferred, given))
+    said, true = (list(map(_segments, views)) for views in (inferred, given))
     return {
         "labels_pq_image": panoptic_quality(list(zip(said, true, strict=True)), by_class=False),
         "labels_pq_scene": panoptic_quality([(_joined(said), _joined(true))], by_class=False),
@@ -83,6 +80,10 @@ def comparison_picture(shape: Shape, seen: Look, *, instances: bool) -> UInt8[np
     if instances and len((skin := shape.composition.skin).vertices):
         tiles.append(part_colours(len(skin.names))[skin.parts.instances[_owners(shape, seen)]].reshape(tiles[0].shape))
     return np.hstack(tiles).astype(np.uint8)
+
+
+def _segments(view: SceneView) -> Segments:
+    return Segments(view.labels.ravel(), view.instances.ravel())
 
 
 def _best_depth(seen: Look) -> Float[np.ndarray, "height width"]:
@@ -112,7 +113,7 @@ def _click_iou(shape: Shape, looks: Sequence[Look], truths: list[Segments], owne
         y, x = np.unravel_index(depth_inside.argmax(), depth_inside.shape)
         try:
             click = Edit("isolate", at=shape.point_at(looks[best].camera, x - 1, y - 1))
-            found = select(layout, click, shape.to_object.numpy(force=True))[0][owners] & (truth.labels > 0)
+            found = select(layout, click, shape.to_field)[0][owners] & (truth.labels > 0)
         except InputError:  # the click hit nothing
             found = np.zeros_like(wanted)
         scores.append(np.sum(found & wanted) / np.sum(found | wanted))

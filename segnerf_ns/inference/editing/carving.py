@@ -36,3 +36,9 @@ class Carver:
 def baked_carver(skin: Skin) -> Carver:
     """Kept, since one edit follows another."""
     return Carver(skin, skin.field.baked())
+
+
+@functools.lru_cache(maxsize=1)
+def mesh_carver(skin: Skin) -> Carver:
+    """The same for the grid from which the skin was made."""
+    return Carver(skin, skin.grid)

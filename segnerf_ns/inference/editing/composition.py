@@ -28,7 +28,7 @@ class Composition:
         layers = self.layout.layers
         if not layers:
             return np.full(len(points), -1), points
-        nearest = self._tree.query(points.numpy(force=True), eps=0.5, workers=-1)[1]
+        nearest = self._nearest(points)
         indices = np.searchsorted(np.cumsum([len(layer.members) for layer in layers]), nearest, side="right")
         back = self.skin.as_tensor(np.linalg.inv([layer.placement for layer in layers]))
         return indices, transform_points(back[indices], points[:, None])[:, 0]
@@ -36,7 +36,7 @@ class Composition:
     def instances(self, points: Float[Tensor, "n 3"]) -> Int[np.ndarray, " n"]:
         if not self.layout.layers:
             raise InputError("the shape has no parts, since nothing in it is solid")
-        nearest = self._tree.query(points.numpy(force=True), eps=0.5, workers=-1)[1]
+        nearest = self._nearest(points)
         return np.concatenate([layer.instances for layer in self.layout.layers])[nearest]
 
     def solidity(self, points: Float[Tensor, "n 3"]) -> Float[Tensor, " n"]:
@@ -69,6 +69,10 @@ class Composition:
             found = Rendering(Appearance(self.painted(layer, colour), *labels), opacity, distance * scale)
             put(seen, crossing, _merged(take(seen, crossing), found))
         return seen
+
+    def _nearest(self, points: Float[Tensor, "n 3"]) -> Int[np.ndarray, " n"]:
+        """Among the members of all layers, one layer after another."""
+        return self._tree.query(points.numpy(force=True), eps=0.5, workers=-1)[1]
 
     def _bounds(self, layer: Layer) -> tuple[Tensor, Tensor]:
         vertices = self.skin.as_tensor(self.skin.vertices[layer.members])

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from segnerf_ns.atomic import write_text
-from segnerf_ns.errors import InputError, reading
+from segnerf_ns.errors import InputError, check_version, reading
 from segnerf_ns.inference.editing.edit import Edit
 
 FORMAT_VERSION = 1
@@ -39,10 +39,7 @@ def parse_edits(content: bytes, name: str) -> list[Edit]:
         stored = json.loads(content, object_pairs_hook=_with_plain_keys)
         if not isinstance(stored, dict) or not isinstance(stored["edits"], list):
             raise ValueError('it must be like {"format_version": 1, "edits": [...]}')
-        if (version := float(stored["format_version"])) > FORMAT_VERSION:
-            raise InputError(
-                f"{name}: format version {version:g} is newer than this program's, {FORMAT_VERSION}; update segnerf-ns"
-            )
+        check_version(name, float(stored["format_version"]), FORMAT_VERSION)
         if len(stored["edits"]) > MOST_EDITS:
             raise InputError(f"{name}: it has {len(stored['edits']):,} edits; the limit is {MOST_EDITS:,}")
         return [_edit(entry, f"{name}: edit {number}") for number, entry in enumerate(stored["edits"], 1)]

@@ -3,18 +3,17 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from types import SimpleNamespace
 from typing import Any
 
-import torch
-from nerfstudio.cameras.rays import RayBundle
-from nerfstudio.data.datamanagers.base_datamanager import VanillaDataManager, VanillaDataManagerConfig
+from nerfstudio.cameras.cameras import Cameras
+from nerfstudio.data.datamanagers.base_datamanager import VanillaDataManagerConfig
 from nerfstudio.data.utils.dataloaders import FixedIndicesEvalDataloader
 
 from segnerf_ns.data.batch import to_device
 from segnerf_ns.data.footage import Footage, gather_footage
 from segnerf_ns.data.placement import Placement, place, with_stereo_depth
 from segnerf_ns.plugin.scene.dataparser import SceneDataParserConfig, SceneImages
+from segnerf_ns.plugin.shape_datamanager import ShapeDataManager
 
 
 @dataclass
@@ -25,23 +24,15 @@ class SceneDataManagerConfig(VanillaDataManagerConfig):
     """Use the scene's depth images. Without any, depth is found by stereo."""
 
 
-class SceneDataManager(VanillaDataManager):
+class SceneDataManager(ShapeDataManager):
     config: SceneDataManagerConfig
-    train_pixel_sampler: Any
 
-    def __init__(
-        self, config: SceneDataManagerConfig, device: Any = "cpu", test_mode: Any = "val", world_size: int = 1, **_: Any
-    ) -> None:
-        # The exporters insist on this base class, but its constructor would load every image.
-        torch.nn.Module.__init__(self)
-        self.config, self.device, self.test_mode, self.world_size = config, device, test_mode, world_size
-        config.data = config.dataparser.data = config.data or config.dataparser.data
-        self.dataparser = config.dataparser.setup()
+    def __init__(self, config: SceneDataManagerConfig, **options: Any) -> None:
+        super().__init__(config, **options)
         self.train_dataparser_outputs = self.dataparser.get_dataparser_outputs("train")
         self.train_dataset = SceneImages(self.train_dataparser_outputs)
         self.eval_dataset = SceneImages(self.dataparser.get_dataparser_outputs("test"))
         self.eval_dataloader = FixedIndicesEvalDataloader(self.eval_dataset, device=self.device)
-        self.train_pixel_sampler = SimpleNamespace(num_rays_per_batch=4096)
         self.rays_per_step = 0
         self._prepared: tuple[Placement, Footage] | None = None
 
@@ -63,12 +54,8 @@ class SceneDataManager(VanillaDataManager):
         """The network draws its own rays, since where they go depends on how well it is doing."""
         return itertools.repeat(self.prepare()[1])
 
-    def next_train(self, step: int) -> tuple[RayBundle, dict]:
-        """Rays of the training views, from which the exporters gather points."""
-        cameras, count = self.train_dataparser_outputs.cameras, self.train_pixel_sampler.num_rays_per_batch
-        chosen = torch.randint(len(cameras), (count,))
-        pixels = torch.rand(count, 2) * torch.cat([cameras.height, cameras.width], dim=-1)[chosen]
-        return cameras.generate_rays(chosen[:, None], coords=pixels).to(self.device), {}
+    def export_cameras(self) -> Cameras:
+        return self.train_dataparser_outputs.cameras
 
     def get_train_rays_per_batch(self) -> int:
         return self.rays_per_step
