@@ -11,6 +11,7 @@ from hypothesis import settings
 from segnerf_ns.cli.main import main
 from segnerf_ns.data.cache import stream
 from segnerf_ns.data.dataset import Dataset
+from segnerf_ns.data.scenes import open_scene
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30)
 settings.load_profile("seeded")
@@ -78,6 +79,16 @@ SMALL_FIELD = {"density_cells": 64, "colour_cells": 128, "table_size": 15, "rays
 @pytest.fixture(scope="session")
 def room(made_once):
     return made_once("room", "segnerf", "synth", "scene", "--views", 32, "--size", 96, "--count", 4, "--out")
+
+
+@pytest.fixture(scope="module")
+def scene(room):
+    return open_scene(room)
+
+
+@pytest.fixture(scope="module")
+def views(scene):
+    return scene.read_all(range(len(scene.frames)), 96)
 
 
 @pytest.fixture(scope="session")

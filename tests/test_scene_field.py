@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from torchmetrics.functional.detection import panoptic_quality as reference_quality
 
 from segnerf_ns.data.placement import place, with_stereo_depth
-from segnerf_ns.data.scenes import open_scene
 from segnerf_ns.data.training_images import depth_views, gather_images
 from segnerf_ns.evaluation.scenes.panoptic import panoptic_quality
 from segnerf_ns.fields.presets import scene_preset
@@ -27,16 +26,6 @@ from segnerf_ns.instances.linking import Segments, link_ids
 
 seeds = st.integers(0, 2**31)
 TINY = SceneConfig(density_cells=16, colour_cells=32, table_size=12, rays=256, samples=6)
-
-
-@pytest.fixture(scope="module")
-def scene(room):
-    return open_scene(room)
-
-
-@pytest.fixture(scope="module")
-def views(scene):
-    return scene.read_all(range(len(scene.frames)), 96)
 
 
 def shuffled(views):

@@ -24,16 +24,6 @@ from segnerf_ns.segmenters.labelling.everything import outline_everything
 seeds = st.integers(0, 2**31)
 
 
-@pytest.fixture(scope="module")
-def scene(room):
-    return open_scene(room)
-
-
-@pytest.fixture(scope="module")
-def views(scene):
-    return scene.read_all(range(len(scene.frames)), 96)
-
-
 def segments(views):
     return Segments(*np.hstack([[view.labels.clip(0).ravel(), view.instances.ravel()] for view in views]))
 

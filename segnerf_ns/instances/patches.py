@@ -72,6 +72,12 @@ def islands(edges: Pairs, count: int) -> Int[np.ndarray, " count"]:
     return connected_components(graph, directed=False)[1]
 
 
+def central(points: Float[np.ndarray, "n 3"], times: float) -> Float[np.ndarray, "m 3"]:
+    """Without the strays, which lie over so many times as far from the middle as most do."""
+    gaps = np.linalg.norm(points - np.median(points, axis=0), axis=1)
+    return points[gaps <= times * np.median(gaps)]
+
+
 def normalised(vectors: Float[np.ndarray, "n channels"]) -> Float[np.ndarray, "n channels"]:
     return vectors / np.sqrt(np.einsum("nf,nf->n", vectors, vectors)).clip(1e-9)[:, None]
 

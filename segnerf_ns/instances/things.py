@@ -10,7 +10,7 @@ from jaxtyping import Bool, Float, Int
 from scipy.spatial import KDTree
 
 from segnerf_ns.instances.parts import Parts
-from segnerf_ns.instances.patches import islands, normalised
+from segnerf_ns.instances.patches import central, islands, normalised
 
 ALIKE = 0.9  # the cosine above which two embeddings are of one thing
 CLASS_SHARE = 0.3  # of likeness; the rest is the embedding's
@@ -54,8 +54,7 @@ def divide(
         sure = anchors.samples.points[own[likeness >= min(ALIKE, np.median(likeness))]]
         bounded = anchors.labels[own[0]] > 0 and not is_stuff[anchors.labels[own[0]]]
         if bounded:
-            offsets = np.linalg.norm(sure - np.median(sure, axis=0), axis=1)
-            sure = sure[offsets <= STRAY * np.median(offsets)]
+            sure = central(sure, STRAY)
         gaps, _ = KDTree(sure).query(vertices.points, eps=0.5, distance_upper_bound=2 * REACH)
         fit = traits @ typical - np.clip(gaps - REACH / 2, 0, np.inf if bounded else 2 * REACH) / (4 * REACH)
         owners[fit > best], best = own[0], np.maximum(fit, best)

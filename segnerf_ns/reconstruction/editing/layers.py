@@ -8,6 +8,7 @@ from trimesh.transformations import rotation_matrix, scale_matrix, translation_m
 
 from segnerf_ns.errors import InputError
 from segnerf_ns.instances.names import kind_of, plain_name
+from segnerf_ns.instances.patches import central
 from segnerf_ns.instances.segmented_mesh import SegmentedMesh
 from segnerf_ns.reconstruction.editing.edit import SIMILARITY, Edit, rgb_of
 from segnerf_ns.reconstruction.editing.words import described
@@ -70,9 +71,7 @@ class Layout(NamedTuple):
 
     def centre(self, layers: list[Layer]) -> Float[np.ndarray, "3"]:
         """Of their box, but for strays far from the rest."""
-        points = np.vstack([self.points(layer) for layer in layers])
-        gaps = np.linalg.norm(points - np.median(points, axis=0), axis=1)
-        kept = points[gaps <= STRAY * np.median(gaps)]
+        kept = central(np.vstack([self.points(layer) for layer in layers]), STRAY)
         return (kept.min(0) + kept.max(0)) / 2
 
 

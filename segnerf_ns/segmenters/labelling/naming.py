@@ -92,13 +92,13 @@ def boundary_image(view: SceneView, room: RoomGeometry, up: Float[np.ndarray, "3
 
 
 def boundaries_of(
-    things: Sequence[np.ndarray], views: Sequence[SceneView], room: RoomGeometry, up: Float[np.ndarray, "3"]
+    things: Sequence[np.ndarray], views: Sequence[SceneView], boundaries: Sequence[np.ndarray]
 ) -> Int[np.ndarray, " things"]:
     """The label of the boundary in which each thing lies, or 0."""
     count = max(image.max() for image in things) + 1
     on, totals = np.zeros((len(BOUNDARIES) + 1, count)), np.zeros(count)
-    for image, view in zip(things, views, strict=True):
+    for image, view, boundary in zip(things, views, boundaries, strict=True):
         totals += np.bincount(image[measured(view)], minlength=count)
-        np.add.at(on, (boundary_image(view, room, up), image), 1)
+        np.add.at(on, (boundary, image), 1)
     on[0] = 0
     return on.argmax(0) * (on.sum(0) > MOSTLY * totals)

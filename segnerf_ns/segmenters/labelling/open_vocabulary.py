@@ -64,7 +64,7 @@ def label_things(
             f"{scene.root}: its frames agree on no thing; they must overlap, and be taken from several places"
         )
     things = list(map(paint, masks, wholes))
-    upright = [
+    upright = [  # read again, since all the outlines at full size would fill the memory
         paint(read_outlines(outlines_of(scene.root, frame)), own) for frame, own in zip(frames, wholes, strict=True)
     ]
     picture = functools.lru_cache(16)(lambda view: np.array(upright_image(frames[view])))
@@ -72,11 +72,12 @@ def label_things(
     def sighting(view: int, thing: int) -> Sighting:
         return uncovered(picture(view), upright[view], thing)
 
-    labels = name_things(things, sighting, classes, boundaries_of(things, views, room, scene.up))
+    boundaries = [boundary_image(view, room, scene.up) for view in views]
+    labels = name_things(things, sighting, classes, boundaries_of(things, views, boundaries))
     joined = room.fragments(things, views, labels * (labels > len(BOUNDARIES)))
     images = [
-        _with_boundaries(joined[image], np.rot90(boundary_image(view, room, scene.up), frame.turns), len(labels))
-        for image, view, frame in zip(upright, views, frames, strict=True)
+        _with_boundaries(joined[image], np.rot90(boundary, frame.turns), len(labels))
+        for image, boundary, frame in zip(upright, boundaries, frames, strict=True)
     ]
     return dict(zip(chosen, images, strict=True)), np.append(labels, np.arange(len(BOUNDARIES)) + 1)
 
