@@ -49,6 +49,8 @@ def test_it_listens_on_this_machine_only(address):
 
 def test_it_shows_parts_colour_and_depth_with_a_legend(page):
     says(page, "chair seat")
+    says(page, "Step: 250")
+    assert page.locator("#segnerf .parts b").inner_text() == "Parts"  # it knows one category, and has not chosen
     pictures = []
     wait_for(lambda: shows_parts(page))
     for output in ("Colour", "Depth"):
@@ -78,6 +80,7 @@ def test_a_part_is_clicked_removed_and_exported(page, trained_run, tmp_path, mon
     *settings, _ = shlex.split(
         page.get_by_text("ns-export marching-cubes").inner_text().partition(" marching-cubes")[0]
     )
+    assert page.locator("[role=dialog] pre").evaluate("box => box.scrollWidth <= box.clientWidth")
     press(page, "Close")
     page.get_by_role("tab", name="Control").click()
     for setting in settings:

@@ -18,7 +18,7 @@ from rich.progress import track
 from threadpoolctl import threadpool_limits
 
 from segnerf_ns import atomic
-from segnerf_ns.console import console
+from segnerf_ns.console import console, counted
 from segnerf_ns.data.categories import Category
 from segnerf_ns.data.dataset import FORMAT_VERSION, INDEX, PLAN, SPLITS, Dataset
 from segnerf_ns.data.jobs import VARIANT, Job, Rendering
@@ -92,7 +92,7 @@ def write_dataset(
         atomic.write_text(out / INDEX, json.dumps(index, indent=1))
         (out / PLAN).unlink()
     counts = ", ".join(f"{len(names)} {split}" for split, names in splits.items())
-    console.print(f"Wrote {out}: {counts}; {len(classes)} classes. Look at {out / SHEET}")
+    console.print(f"Wrote {out}: {counts}; {counted(len(classes), 'class', 'classes')}. Look at {out / SHEET}")
     if unlabelled:
         some = ", ".join(unlabelled[:8]) + ", ..." * (len(unlabelled) > 8)
         console.print(f"{len(unlabelled)} without labels will teach only shape and colour: {some}")
@@ -114,7 +114,7 @@ def _check_disk(out: Path, missing: Sequence[Job], total: int, rendering: Render
     views = [job.view_count(rendering) for job in missing]
     needed, free = bytes_needed(views, rendering.size), free_bytes(out)
     resumed = f" ({total - len(missing)} more are already there)" if len(missing) < total else ""
-    work = f"{len(missing)} shapes{resumed}, {sum(views):,} views"
+    work = f"{counted(len(missing), 'shape')}{resumed}, {counted(sum(views), 'view')}"
     console.print(f"{work}: about {decimal(needed)} of disk; {decimal(free)} is free")
     if needed > free:
         raise InputError(f"{out}: not enough disk; lower --views, --train-views or --size, or choose another --out")

@@ -20,7 +20,7 @@ from segnerf_ns.plugin.shape_panel import ShapePanel
 from segnerf_ns.reconstruction.inputs import MAX_SOURCES
 from segnerf_ns.reconstruction.model import SegNeRF
 from segnerf_ns.reconstruction.shape import Shape
-from segnerf_ns.viewer import photos
+from segnerf_ns.viewer import legend, photos
 from segnerf_ns.viewer.page import START, show
 from segnerf_ns.viewer.state import Subject
 from segnerf_ns.viewer.uploads import Uploads
@@ -136,12 +136,15 @@ class ObjectPanel(ShapePanel):
             self._had_photos = bool(subject.photos)
             self.viewer.set_camera_visibility(self.viewer.hide_images.visible and not subject.photos)
 
-    def _labels(self) -> tuple[str, Sequence[int]]:
+    def _title(self, shape: Shape) -> str:
+        return legend.title_of(shape, len(self.model.network.categories))
+
+    def _labels(self) -> Sequence[int]:
         """The parts of one category."""
         categories, classes = self.model.network.categories, self.model.classes
         own = self._dataset.categories[self._dataset.category_of[self._stored]].keys(self._dataset.classes)
-        name, labels = next((each for each in categories if each.keys(classes) & own), categories[0])
-        return name, [*labels, 0]
+        _, labels = next((each for each in categories if each.keys(classes) & own), categories[0])
+        return [*labels, 0]
 
     def _place(self, camera: viser.CameraHandle) -> None:
         camera.position, camera.look_at = START * VISER_NERFSTUDIO_SCALE_RATIO, np.zeros(3)

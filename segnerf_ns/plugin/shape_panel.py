@@ -60,9 +60,12 @@ class ShapePanel(ViewerControl):
     def _place(self, camera: viser.CameraHandle) -> None:
         raise NotImplementedError
 
-    def _labels(self) -> tuple[str, Sequence[int]]:
-        """The title of the list, and the classes that may occur."""
-        return "Things", [*range(1, len(self.model.classes) + 1), 0]
+    def _title(self, shape: Shape) -> str:
+        return "Things"
+
+    def _labels(self) -> Sequence[int]:
+        """The classes that may occur."""
+        return [*range(1, len(self.model.classes) + 1), 0]
 
     def _setup(self, viewer: Viewer) -> None:
         super()._setup(viewer)
@@ -132,12 +135,13 @@ class ShapePanel(ViewerControl):
         return self.viewer.trainer is not None and self.viewer.trainer.training_state == "training"
 
     def _paint(self) -> None:
-        session, (title, labels) = self.session, self._labels()
+        session = self.session
         show(self._look, value=session.look)
         show(self.viewer.control_panel._output_render, value=OUTPUTS[session.look])
         if not session.is_held and (self._is_training() or not self.meshes_quickly):
             self._show(None)
-            self.page.draw("parts", title, legend.classes_of(self.model.classes, labels, session.look), ())
+            classes = legend.classes_of(self.model.classes, self._labels(), session.look)
+            self.page.draw("parts", "Classes", classes, ())
             return
         try:
             shape = session.shape()
@@ -147,8 +151,7 @@ class ShapePanel(ViewerControl):
             raise
         self._show(shape if session.is_held else None)
         selected = selected_parts(session.shape(exploded=False), session.selection)
-        title = f"Seen as: {shape.category}" if shape.category else title
-        self.page.draw("parts", title, legend.parts_of(shape, session.look), selected)
+        self.page.draw("parts", self._title(shape), legend.parts_of(shape, session.look), selected)
 
     def _show(self, shape: Shape | None) -> None:
         if self._shown != (shown := (self.session.state, self.session.look, shape is None)):
@@ -164,6 +167,8 @@ class ShapePanel(ViewerControl):
         renderer = self.viewer.render_statemachines.get(client.client_id)
         if renderer and self.viewer.pipeline.device.type == "cpu":
             renderer.target_fps = CPU_FRAME_RATE
+        if self.viewer.trainer is None:  # nerfstudio leaves it at 0
+            self.viewer.update_step(self.viewer.step + 1)
         self.page.do(lambda: self._place(client.camera))
 
     def _follow_training(self) -> None:

@@ -8,6 +8,7 @@ from jaxtyping import Float, Int
 from PIL import Image
 from scipy.spatial import KDTree
 
+from segnerf_ns.console import counted
 from segnerf_ns.data.dataset import Dataset
 from segnerf_ns.data.model_labels import open_for_training, read_index
 from segnerf_ns.data.ply import read_ply
@@ -40,7 +41,7 @@ class Annotation:
         """Each with a note. After `segnerf spread`, the least sure come first."""
         doubts = (read_index(self.dataset.root) or {}).get("doubt", {})
         notes = {name: f"{doubts[name]:.0%} in doubt" if name in doubts else "" for name in self._open}
-        notes |= {name: f"{len(own)} click{'s' * (len(own) > 1)}" for name, own in self._clicked.items() if own}
+        notes |= {name: counted(len(own), "click") for name, own in self._clicked.items() if own}
         return {name: notes[name] for name in sorted(self._open, key=lambda name: -doubts.get(name, 0))}
 
     def look_at(self, name: str) -> None:

@@ -26,7 +26,7 @@ class App:
         self.session = session = Session(Subject(), LOOKS[0], lambda: model, _build)
         self._drawn: tuple[State, str] | None = None
         self._handle: viser.GlbHandle | None = None
-        self._turn = False
+        self._turn, self._categories = False, model.categories
         gui = server.gui
         gui.configure_theme(control_layout="collapsible", show_logo=False, show_share_button=False)
         self.uploads = Uploads(page, session, model.categories, category)
@@ -50,7 +50,8 @@ class App:
             self._replace(None)
             raise
         selected = selected_parts(session.shape(exploded=False), session.selection)
-        self.page.draw("parts", f"Seen as: {shape.category}", legend.parts_of(shape, session.look), selected)
+        title = legend.title_of(shape, len(self._categories))
+        self.page.draw("parts", title, legend.parts_of(shape, session.look), selected)
         if self._drawn != (session.state, session.look):
             self._replace(_coloured(shape, session.look))
             self._drawn = session.state, session.look

@@ -17,6 +17,11 @@ class Entry(NamedTuple):
     parts: tuple["Entry", ...] = ()
 
 
+def title_of(shape: Shape, categories: int) -> str:
+    """A model of one category has not chosen, and that may only bear a folder's name."""
+    return f"Seen as: {shape.category}" if categories > 1 else "Parts"
+
+
 def colours_of(shape: Shape, look: str) -> UInt8[np.ndarray, "instances 3"] | None:
     """Those in which the parts are drawn, if each is drawn in one."""
     layout = shape.composition.layout

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from segnerf_ns.console import counted
 from segnerf_ns.data.jobs import ShapeJob
 from segnerf_ns.errors import InputError, reading
 from segnerf_ns.files import digest, find
@@ -67,7 +68,7 @@ def mesh_collection(root: Path, meshes: Sequence[LabelledMesh], options: SourceO
         for mesh, (name, split) in zip(meshes, places, strict=True)
     ]
     source = {"kind": "meshes", "up": up, "front": front, "first_label": first_label, "recolour": options.recolour}
-    summary = f"{len(jobs)} meshes, {options.describe_axes(up, front)}"
+    summary = f"{counted(len(jobs), 'mesh', 'meshes')}, {options.describe_axes(up, front)}"
     if listed and (unlisted := _unlisted_names(shuffled[:LABEL_SAMPLE], classes)):
         summary += f'\nGroups that {listed.name} does not name count as "other": {", ".join(unlisted[:20])}'
     return Collection(jobs, classes, source, summary)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float
 
+from segnerf_ns.console import counted
 from segnerf_ns.containers import evenly
 from segnerf_ns.data.frames import Frame, read_ids
 from segnerf_ns.data.jobs import Rendering, write_views
@@ -120,8 +121,8 @@ def posed_collection(root: Path, folders: Sequence[Path], options: SourceOptions
         for folder, (name, split) in zip(folders, places, strict=True)
     ]
     source = {"kind": "posed images", "up": up, "front": front, "first_label": first_label}
-    kind = "objects in posed images" + ("" if classes else " without labels")
-    return Collection(jobs, classes, source, f"{len(jobs)} {kind}, {options.describe_axes(up, front)}")
+    kind = f"{counted(len(jobs), 'object')} in posed images" + ("" if classes else " without labels")
+    return Collection(jobs, classes, source, f"{kind}, {options.describe_axes(up, front)}")
 
 
 def _hull(folder: Path, capture: Capture) -> Float[np.ndarray, "n 3"]:
