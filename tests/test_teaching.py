@@ -21,7 +21,7 @@ from segnerf_ns.palette import part_colours
 from segnerf_ns.shapes.axes import facing_front
 from segnerf_ns.teaching.annotation import Annotation
 from segnerf_ns.teaching.clouds import SurfaceCloud
-from segnerf_ns.teaching.marks import read_marks
+from segnerf_ns.teaching.marks import known_labels, read_marks
 
 OPTIONS = ["--views", 12, "--size", 64, "--up", "+Z", "--front", "-Y", "--split", "train", "--workers", 1]
 
@@ -54,10 +54,18 @@ def top_and_post(points):
 
 def click_both(annotation):
     for x, y in ((0.3, 0), (-0.2, 0.25), (-0.2, -0.25)):
-        annotation.click_surface("Top", np.array([x, y, 3]), np.array([0, 0, -1]))
-        annotation.click_surface("top", np.array([1.2 * x, 1.2 * y, -3]), np.array([0, 0, 1]))
+        annotation.click_surface("Top" if y > 0 else "top", np.array([x, y, 3]), np.array([0, 0, -1]))
     for z in (-0.5, -0.1, 0.25):
         annotation.click_surface("post", np.array([3, 0, z]), np.array([-1, 0, 0]))
+
+
+def test_a_click_on_a_plate_reaches_its_underside(data):
+    click_both(annotation := Annotation(Dataset.open(data)))
+    cloud, classes = annotation.cloud, annotation.classes
+    labels = known_labels(cloud, read_marks(annotation.dataset, "a"), classes)
+    under = (cloud.normals[:, 2] < -0.9) & (cloud.points[:, 2] > 0.3)
+    assert under.sum() > 500 and np.mean(labels[under] == classes.index("top") + 1) > 0.5
+    assert not (labels[top_and_post(cloud.points)[1]] == classes.index("top") + 1).any()
 
 
 def test_clicks_on_one_object_label_the_others_for_training_and_for_no_score(data):

@@ -17,6 +17,7 @@ from segnerf_ns.instances.patches import islands, normalised
 SPACING = 0.025  # in the unit sphere
 MOST_VIEWS, NEIGHBOURS = 24, 10
 HULL_STEPS = 96
+THICKEST, FACING_AWAY = 0.2, -0.8  # of a plate or a bar; the cosine between its two sides
 
 
 class SurfaceCloud:
@@ -78,6 +79,15 @@ class SurfaceCloud:
             )
             + 1
         )
+
+    @cached_property
+    def far_side(self) -> tuple[Int[np.ndarray, " n"], Float[np.ndarray, " n"]]:
+        """The point straight through a plate or a bar from each, and the thickness, which elsewhere is infinite."""
+        depths = np.arange(SPACING, THICKEST, SPACING)
+        misses, found = self.tree.query(self.points[:, None] - depths[:, None] * self.normals[:, None])
+        through = (misses < SPACING) & (np.einsum("ni,nki->nk", self.normals, self.normals[found]) < FACING_AWAY)
+        first = through.argmax(1)
+        return found[np.arange(len(found)), first], np.where(through.any(1), depths[first], np.inf)
 
     @cached_property
     def _hull(self) -> Bool[np.ndarray, "x y z"]:

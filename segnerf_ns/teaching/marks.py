@@ -120,6 +120,9 @@ def _from_views(cloud: SurfaceCloud, count: int) -> Int[np.ndarray, " n"]:
 
 
 def _steps(cloud: SurfaceCloud) -> csr_array:
+    """Along the surface, and straight through thin parts, since nobody clicks under a seat."""
     turns = 1 - np.abs(np.einsum("ni,nki->nk", cloud.normals, cloud.normals[cloud.neighbours]))
     costs = np.where(cloud.gaps < 2.5 * SPACING, cloud.gaps * (1 + CREASE * np.sqrt(turns.clip(0))), np.inf)
-    return csr_array((costs.ravel(), cloud.neighbours.ravel(), np.arange(0, costs.size + 1, costs.shape[1])))
+    opposite, thickness = cloud.far_side
+    costs, ends = np.column_stack([costs, thickness]), np.column_stack([cloud.neighbours, opposite])
+    return csr_array((costs.ravel(), ends.ravel(), np.arange(0, costs.size + 1, costs.shape[1])))
