@@ -1,13 +1,16 @@
 """A capture with a background and no masks, of a generated scene whose truth is known."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import trimesh
 from PIL import Image
 
+from segnerf_ns import Camera
 from segnerf_ns.cli.main import main
 from segnerf_ns.data.dataset import Dataset
+from segnerf_ns.geometry.silhouettes import Silhouette
 from segnerf_ns.geometry.viewpoints import look_at_origin, pinhole, unproject_depth
 from segnerf_ns.shapes.axes import transformed
 from segnerf_ns.shapes.rasterizers import rasterizer
@@ -51,3 +54,15 @@ def test_the_object_that_the_cameras_circle_is_cut_out_with_its_depth(tmp_path, 
         radii = np.linalg.norm(transformed(points, np.linalg.inv(stored.source_to_object)), axis=1)
         assert solid.mean() > 0.4 and np.mean(rgba[solid, 0] > rgba[solid, 2]) > 0.9
         assert np.median(np.abs(radii - 0.5)) < 0.06
+
+
+def test_what_lies_behind_the_object_is_left_out_though_every_outline_admits_it():
+    front, side = Camera.orbit(0, 0, size=32), Camera.orbit(90, 0, size=32)
+    outlines = [Silhouette(np.ones((32, 32), bool), front.matrix, front.intrinsics)]
+    depth = np.zeros((32, 32), np.float32)
+    depth[15:17, [15, 16, 27]] = np.linalg.norm(side.matrix[:3, 3])
+    wide, narrow = (
+        captures._object_depth(SimpleNamespace(depth=depth, mask=depth > 0), side, np.eye(4), outlines, reach)
+        for reach in (np.ones(3), np.full(3, 0.5))
+    )
+    assert wide[15, 27] > 0 and narrow[15, 27] == 0 and (narrow[15:17, 15:17] > 0).all()

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import tyro
 
-from segnerf_ns.console import console
+from segnerf_ns.console import console, counted
 
 
 def main(data: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="DATA")]) -> None:
@@ -19,5 +19,7 @@ def main(data: Annotated[Path, tyro.conf.Positional, tyro.conf.arg(metavar="DATA
 
     doubts = spread(Dataset.open(data))
     least_sure = ", ".join(sorted(doubts, key=lambda name: -doubts[name])[:5])
-    console.print(f"Wrote {data / MODEL_LABELLED} for {len(doubts)} objects. The least sure are {least_sure}.")
+    console.print(
+        f"Wrote {data / MODEL_LABELLED} for {counted(len(doubts), 'object')}. The least sure are {least_sure}."
+    )
     console.print("Check them with `segnerf annotate`, or go on to `ns-train segnerf`.")

@@ -46,6 +46,7 @@ SURVEY = 96  # pixels a side of the pictures in which the object is first sought
 SPECK, PINHOLE = 0.02, 0.01  # of an outline's area
 ONE_SIDED = 0.4  # how far the cameras' mean lies from the object, beside how far they do
 WITNESSES = 0.06  # of the views
+MARGIN = 0.05  # round the unit sphere; twice that round the object's box, which leaves out thin tips
 
 Depth = Float[np.ndarray, "height width"]
 
@@ -91,7 +92,8 @@ class CaptureJob:
 
         cameras = [Camera(pose, lens, (rendering.size,) * 2) for pose, lens in zip(poses, lenses, strict=True)]
         back, pictures = np.linalg.inv(matrix), shape.moved(matrix).render_all(cameras)
-        depths = [_object_depth(*view, back, outlines) for view in zip(pictures, cameras, strict=True)]
+        reach = np.abs(transformed(points, matrix)).max(0) + 2 * MARGIN
+        depths = [_object_depth(*view, back, outlines, reach) for view in zip(pictures, cameras, strict=True)]
         surface = _confirmed(depths, cameras)
 
         def views() -> Iterator[ImageLayers]:
@@ -163,9 +165,13 @@ def _within(points: Float[np.ndarray, "n 3"], outlines: Sequence[Silhouette]) ->
     return inside >= AGREEMENT * framed.clip(len(outlines) / 2)
 
 
-def _object_depth(picture: Picture, camera: Camera, back: np.ndarray, outlines: Sequence[Silhouette]) -> Depth:
+def _object_depth(
+    picture: Picture, camera: Camera, back: np.ndarray, outlines: Sequence[Silhouette], reach: Float[np.ndarray, "3"]
+) -> Depth:
+    """Outlines from one side admit what lies behind the object too, so it must also be in the object's box."""
     seen, solid = unproject_depth(picture.depth, camera.matrix, camera.intrinsics), picture.mask
-    solid[picture.mask] = _within(transformed(seen, back), outlines) & (np.linalg.norm(seen, axis=1) < 1.05)
+    near = (np.abs(seen) < reach).all(1) & (np.linalg.norm(seen, axis=1) < 1 + MARGIN)
+    solid[picture.mask] = near & _within(transformed(seen, back), outlines)
     return picture.depth * solid
 
 
