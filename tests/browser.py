@@ -17,6 +17,11 @@ from playwright.sync_api import expect, sync_playwright
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 SCENE = {"x": 245, "y": 10, "width": 700, "height": 650}
+# viser draws without pause, which in software takes a core from the command under test.
+FEW_FRAMES = """
+window.requestAnimationFrame = draw => setTimeout(() => draw(performance.now()), 250);
+window.cancelAnimationFrame = timer => clearTimeout(timer);
+"""
 DROP = """files => {
     const dataTransfer = new DataTransfer();
     for (const [name, content] of files)
@@ -53,6 +58,7 @@ def visit(address):
         browser = playwright.chromium.launch(executable_path=executable, args=[*QUIET, "--enable-unsafe-swiftshader"])
         page = browser.new_page(viewport={"width": 1280, "height": 720})
         page.set_default_timeout(60_000)
+        page.add_init_script(FEW_FRAMES)
         foreign = []
         page.route(lambda url: "127.0.0.1" not in url, lambda route: (foreign.append(route.request.url), route.abort()))
         page.goto(f"http://127.0.0.1:{address.port}")

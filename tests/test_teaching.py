@@ -1,5 +1,6 @@
 """From clicks and a few labels to a data set that trains, on generated tables whose true labels are known."""
 
+import dataclasses
 import json
 import shutil
 
@@ -109,6 +110,13 @@ def test_a_click_in_one_view_shows_in_the_others_and_is_saved_and_undone(data):
     assert read_marks(dataset, "a") == []
     annotation.redo()
     assert [mark.part for mark in read_marks(dataset, "a")] == ["post"]
+
+
+def test_a_short_name_means_the_class_that_the_data_has(data):
+    annotation = Annotation(dataclasses.replace(Dataset.open(data), classes=("stool/seat", "stool/base/centre_post")))
+    annotation.click_surface("Centre post", np.array([3, 0, 0]), np.array([-1, 0, 0]))
+    annotation.click_surface("knob", np.array([0, 0, 3]), np.array([0, 0, -1]))
+    assert [mark.part for mark in read_marks(annotation.dataset, "a")] == ["stool/base/centre_post", "knob"]
 
 
 def test_without_depth_the_surface_is_the_visual_hull(data):

@@ -14,6 +14,7 @@ from segnerf_ns.data.model_labels import open_for_training, read_index
 from segnerf_ns.data.ply import read_ply
 from segnerf_ns.errors import InputError
 from segnerf_ns.geometry.viewpoints import spread_views
+from segnerf_ns.instances.names import kinds_of, plain_name
 from segnerf_ns.segmenters import sam
 from segnerf_ns.segmenters.saliency import resized
 from segnerf_ns.shapes.class_lists import MOST_CLASSES
@@ -117,6 +118,9 @@ class Annotation:
     def _add(self, mark: Mark) -> None:
         if not (part := " ".join(mark.part.split())) or len(part) > LONGEST_NAME:
             raise InputError(f"First type the part's name, of up to {LONGEST_NAME} letters.")
+        if marks.label_of(part, self.classes) == UNKNOWN:  # "lid" may be short for bottle/lid
+            short = marks.label_of(plain_name(part), kinds_of(self.dataset.classes)[1:])
+            part = self.dataset.classes[short - 1] if short > 0 else part
         if marks.label_of(part, self.classes) == UNKNOWN and len(self.classes) >= MOST_CLASSES:
             raise InputError(f"There are {MOST_CLASSES:,} classes, which is the limit.")
         self._save([*marks.read_marks(self.dataset, self.name), mark._replace(part=part)])
