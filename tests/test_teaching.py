@@ -113,7 +113,10 @@ def test_a_click_in_one_view_shows_in_the_others_and_is_saved_and_undone(data):
 
 
 def test_a_short_name_means_the_class_that_the_data_has(data):
-    annotation = Annotation(dataclasses.replace(Dataset.open(data), classes=("stool/seat", "stool/base/centre_post")))
+    classes = ("stool/seat", "bench/seat", "stool/base/centre_post")
+    annotation = Annotation(dataclasses.replace(Dataset.open(data), classes=classes))
+    with pytest.raises(InputError, match="may be stool/seat or bench/seat"):
+        annotation.click_surface("seat", np.array([0, 0, 3]), np.array([0, 0, -1]))
     annotation.click_surface("Centre post", np.array([3, 0, 0]), np.array([-1, 0, 0]))
     annotation.click_surface("knob", np.array([0, 0, 3]), np.array([0, 0, -1]))
     assert [mark.part for mark in read_marks(annotation.dataset, "a")] == ["stool/base/centre_post", "knob"]

@@ -103,6 +103,8 @@ class ShapePanel(ViewerControl):
             self._begin()
 
         vars(viewer)["init_scene"] = begin
+        if viewer.trainer is None:
+            _show_loaded_step(viewer)
 
     def _begin(self) -> None:
         self.viewer.viser_server.on_client_connect(self._welcome)
@@ -167,8 +169,6 @@ class ShapePanel(ViewerControl):
         renderer = self.viewer.render_statemachines.get(client.client_id)
         if renderer and self.viewer.pipeline.device.type == "cpu":
             renderer.target_fps = CPU_FRAME_RATE
-        if self.viewer.trainer is None:  # nerfstudio leaves it at 0
-            self.viewer.update_step(self.viewer.step + 1)
         self.page.do(lambda: self._place(client.camera))
 
     def _follow_training(self) -> None:
@@ -186,3 +186,14 @@ class ShapePanel(ViewerControl):
                     self.page.do()
                 last = step, status
             time.sleep(FOLLOW if status == "Training" else 0.5)
+
+
+def _show_loaded_step(viewer: Viewer) -> None:
+    """`ns-viewer` tells the viewer its checkpoint's step once, and that would leave it at 0."""
+    update_scene = viewer.update_scene
+
+    def told(step: int) -> None:
+        viewer.update_step(step + 1)
+        update_scene(step)
+
+    vars(viewer)["update_scene"] = told

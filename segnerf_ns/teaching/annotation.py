@@ -14,10 +14,9 @@ from segnerf_ns.data.model_labels import open_for_training, read_index
 from segnerf_ns.data.ply import read_ply
 from segnerf_ns.errors import InputError
 from segnerf_ns.geometry.viewpoints import spread_views
-from segnerf_ns.instances.names import kinds_of, plain_name
 from segnerf_ns.segmenters import sam
 from segnerf_ns.segmenters.saliency import resized
-from segnerf_ns.shapes.class_lists import MOST_CLASSES
+from segnerf_ns.shapes.class_lists import MOST_CLASSES, class_key
 from segnerf_ns.teaching import marks
 from segnerf_ns.teaching.clouds import SPACING, SurfaceCloud
 from segnerf_ns.teaching.marks import UNKNOWN, Mark
@@ -118,13 +117,21 @@ class Annotation:
     def _add(self, mark: Mark) -> None:
         if not (part := " ".join(mark.part.split())) or len(part) > LONGEST_NAME:
             raise InputError(f"First type the part's name, of up to {LONGEST_NAME} letters.")
-        if marks.label_of(part, self.classes) == UNKNOWN:  # "lid" may be short for bottle/lid
-            short = marks.label_of(plain_name(part), kinds_of(self.dataset.classes)[1:])
-            part = self.dataset.classes[short - 1] if short > 0 else part
+        part = self._in_full(part)
         if marks.label_of(part, self.classes) == UNKNOWN and len(self.classes) >= MOST_CLASSES:
             raise InputError(f"There are {MOST_CLASSES:,} classes, which is the limit.")
         self._save([*marks.read_marks(self.dataset, self.name), mark._replace(part=part)])
         self._undone.clear()
+
+    def _in_full(self, part: str) -> str:
+        """As lid is short for bottle/lid."""
+        classes = self.dataset.classes
+        meant = [name for name in classes if class_key(name.rpartition("/")[2]) == class_key(part)]
+        if not meant or marks.label_of(part, classes) != UNKNOWN:
+            return part
+        if len(meant) > 1:
+            raise InputError(f"That may be {' or '.join(meant)}. Click on its name in the list.")
+        return meant[0]
 
     def _save(self, own: list[Mark]) -> None:
         marks.write_marks(self.dataset, self.name, own)
