@@ -14,6 +14,7 @@ from segnerf_ns.data.model_labels import open_for_training, read_index
 from segnerf_ns.data.ply import read_ply
 from segnerf_ns.errors import InputError
 from segnerf_ns.geometry.viewpoints import spread_views
+from segnerf_ns.instances.names import kinds_of
 from segnerf_ns.segmenters import sam
 from segnerf_ns.segmenters.saliency import resized
 from segnerf_ns.shapes.class_lists import MOST_CLASSES, class_key
@@ -126,7 +127,11 @@ class Annotation:
     def _in_full(self, part: str) -> str:
         """As lid is short for bottle/lid."""
         classes = self.dataset.classes
-        meant = [name for name in classes if class_key(name.rpartition("/")[2]) == class_key(part)]
+        meant = [
+            name
+            for name, kind in zip(classes, kinds_of(classes)[1:], strict=True)
+            if class_key(kind) == class_key(part)
+        ]
         if not meant or marks.label_of(part, classes) != UNKNOWN:
             return part
         if len(meant) > 1:
